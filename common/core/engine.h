@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "core/engine_view.h"
+#include "core/logprobs.h"
 #include "core/model_config.h"
 #include "core/sampling_params.h"
 #include "core/tokens.h"
@@ -40,15 +42,23 @@ struct EngineOptions {
 
 struct Request {
   std::vector<TokenId> prompt;
-  int max_tokens = 16;  // one at least; the end of the context also ends the answer
+  // The end of the context also ends the answer. Zero, which needs prompt_logprobs, only scores the
+  // prompt: it may then fill the context, and there is one Output, with kNoToken and `length`.
+  int max_tokens = 16;
   SamplingParams sampling;
   std::vector<std::string> stop;  // the answer ends before the first of these
   bool ignore_eos = false;
   bool logprobs = false;  // fills Output::logprob
+  // Fills Output::prompt_logprobs. The whole prompt is then run, whatever the prefix cache holds.
+  bool prompt_logprobs = false;
+  // The length of the top lists that go with either: up to kMaxTopLogprobs, or the vocabulary.
+  int top_logprobs = 0;
 };
 
-// Throws an Error for an id outside the model's vocabulary, or a sampling setting out of range.
+// Throws an Error for an id outside the model's vocabulary, or a setting out of range.
 void validate(const Request& request, const ModelConfig& config);
+
+constexpr TokenId kNoToken = -1;
 
 // One new token of one request.
 struct Output {
@@ -58,6 +68,11 @@ struct Output {
   // Whole UTF-8 characters that are now certain. Joined, a request's pieces are its answer.
   std::string text;
   std::optional<FinishReason> finish;  // set on a request's last output
+
+  std::vector<TokenLogprob> top_logprobs;  // beside `logprob`, as in ScoredToken
+  // On the first output only. Entry i is for prompt[i + 1], since nothing predicts the first token.
+  std::vector<ScoredToken> prompt_logprobs;
+  int cached_tokens = 0;  // of the prompt, found in the prefix cache when the request first ran
 };
 
 // What does not change after start-up.
@@ -66,6 +81,9 @@ struct EngineInfo {
   std::string kernels;  // which kernels were chosen, in words
   int max_model_len = 0;
   int total_blocks = 0;
+  int block_tokens = 0;  // positions in one block
+  int max_num_seqs = 0;
+  int max_num_batched_tokens = 0;
   std::size_t weight_bytes = 0;
   std::size_t activation_bytes = 0;
   std::size_t kv_bytes = 0;
@@ -78,6 +96,10 @@ struct EngineSnapshot {
   // Totals since start-up.
   std::int64_t preemptions = 0;
   std::int64_t reused_tokens = 0;  // found in the prefix cache, and so not computed
+  // Prompt tokens looked up in the prefix cache, and found. Unlike reused_tokens, these count a
+  // request once, however often it is preempted.
+  std::int64_t prefix_queries = 0;
+  std::int64_t prefix_hits = 0;
 };
 
 // One thread at a time may use an engine.
@@ -100,6 +122,13 @@ class Engine {
 
   [[nodiscard]] virtual const EngineInfo& info() const = 0;
   [[nodiscard]] virtual EngineSnapshot snapshot() const = 0;
+
+  // The batch that the last step() launched, which is empty if it launched none. It costs nothing.
+  [[nodiscard]] virtual const std::vector<ChunkView>& last_batch() const = 0;
+
+  // These take time in proportion to the requests, and to the blocks: ask when someone is looking.
+  [[nodiscard]] virtual QueueView queue() const = 0;
+  [[nodiscard]] virtual PoolView pool() const = 0;
 };
 
 }  // namespace tinyinfer

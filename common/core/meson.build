@@ -1,6 +1,7 @@
 core_lib = static_library(
   'core',
   'engine.cpp',
+  'engine_view.cpp',
   'error.cpp',
   'files.cpp',
   'mapped_file.cpp',

@@ -62,6 +62,9 @@ class PipelinedEngine : public Engine {
   [[nodiscard]] bool busy() const override { return !live_.empty(); }
   [[nodiscard]] const EngineInfo& info() const override { return runner_.info(); }
   [[nodiscard]] EngineSnapshot snapshot() const override { return scheduler_->snapshot(); }
+  [[nodiscard]] const std::vector<ChunkView>& last_batch() const override { return batch_; }
+  [[nodiscard]] QueueView queue() const override { return {}; }
+  [[nodiscard]] PoolView pool() const override { return {}; }
 
  private:
   [[nodiscard]] bool may_launch() const {
@@ -116,6 +119,7 @@ class PipelinedEngine : public Engine {
   std::unique_ptr<Pipeline> pipeline_;
   std::unordered_map<RequestId, LiveRequest> live_;
   RequestId next_id_ = 0;
+  std::vector<ChunkView> batch_;
 };
 
 }  // namespace

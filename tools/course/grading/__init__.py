@@ -1,0 +1,1 @@
+"""The code behind ./course grade. docs/grading.md says what it does."""

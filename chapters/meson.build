@@ -5,6 +5,11 @@
 chapters_dep = declare_dependency(include_directories: '.', dependencies: gpu_dep)
 describe = [python, files('../tools/build/describe_chapter.py', 'manifest.json')]
 
+# Meson configures again when a file that it has read changes, and so finds newly released solutions.
+if fs.exists('../.course-export.json')
+  fs.read('../.course-export.json')
+endif
+
 chapters = {}  # name -> what describe_chapter.py says of it
 foreach name : run_command(describe, check: true).stdout().split()
   chapter = {}
@@ -49,7 +54,9 @@ endforeach
 picks = {}  # name -> the group that the student's programs take
 foreach name, chapter : chapters
   borrowed = name in get_option('borrow') or 'student' not in chapter['present']
-  assert(not borrowed or 'solution' in chapter['present'], f'@name@ has no solution here to borrow')
+  if borrowed and 'solution' not in chapter['present']
+    error(f'The solution of @name@ has not been released. Take it out of -Dborrow')
+  endif
   picks += {name: borrowed ? 'solution' : 'student'}
 endforeach
 

@@ -16,6 +16,10 @@ def task(name: str, *files: str, **more: object) -> dict[str, object]:
     return {"name": name, "title": f"The {name}", "files": files, "points": 2, **more}
 
 
+def solution(entry: dict[str, object]) -> str:
+    return "".join(f"int answer_to_{entry['name']}_{line} = {line};\n" for line in range(8))
+
+
 CHAPTERS = [
     {
         "name": "01-loading",
@@ -91,6 +95,7 @@ class FakeCourseCase(FakeSystemCase):
         for chapter in CHAPTERS:
             for entry in chapter["tasks"]:
                 self.write(f"chapters/{chapter['name']}/{entry['files'][0]}", 'TODO("é");\n')
+                self.write(f"solutions/{chapter['name']}/{entry['files'][0]}", solution(entry))
             for folder in ["build", "build-emulator"]:
                 self.script(f"{folder}/tests/my-{chapter['name']}", STAGE)
                 self.write(f"{folder}/build.ninja", "")

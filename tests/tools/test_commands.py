@@ -20,6 +20,8 @@ class CommandCase(FakeSystemCase):
         super().setUp()
         for folder in ["meson-logs", "meson-private"]:
             (self.project.build / folder).mkdir(parents=True)
+        (self.project.root / "chapters").mkdir()
+        (self.project.root / "chapters/manifest.json").write_text('{"chapters": []}')
         self.meson()
 
     def meson(self, setup: str = ":", test: str = ":") -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from . import build, catch2
+from . import build, catch2, release
 from .manifest import Chapter, Manifest
 from .progress import Progress
 from .project import Project
@@ -51,8 +51,11 @@ def unfinished_needs(project: Project, needs: Sequence[str]) -> str | None:
 
 
 def how_to_borrow(project: Project, names: list[str]) -> str:
-    fetched = project.deps / "bin/meson"
-    meson = project.relative(fetched) if fetched.exists() else "meson"
-    # -Dborrow replaces its list, so what is borrowed already must be named again.
-    together = ",".join(sorted({*build.borrowed(project), *names}))
-    return f"To use the solution's instead:\n  {meson} configure build -Dborrow={together}"
+    missing = release.unreleased(project, names)
+    lines = [f"You cannot borrow {release.not_released(missing)}."] if missing else []
+    if there := [name for name in names if name not in missing]:
+        # -Dborrow replaces its list, so what is borrowed already must be named again.
+        command = build.borrow_command(project, {*build.borrowed(project), *there})
+        which = f" {', '.join(there)}" if missing else ""
+        lines.append(f"To use the solution's{which} instead:\n  {command}")
+    return "\n".join(lines)

@@ -7,10 +7,11 @@ import os
 import shlex
 import subprocess
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import deps, ninja
+from . import deps, ninja, release
 from .project import CourseError, Project, locked, read_record, say, write_record
 
 WAITING = "Waiting for another ./course to finish building"
@@ -64,6 +65,19 @@ def borrowed(project: Project) -> list[str]:
     return names if isinstance(names, list) else []
 
 
+def borrow_command(project: Project, names: Iterable[str]) -> str:
+    fetched = project.deps / "bin/meson"
+    meson = project.relative(fetched) if fetched.exists() else "meson"
+    return f"{meson} configure build -Dborrow={','.join(sorted(names))}"
+
+
+def require_borrowed(project: Project) -> None:
+    """`meson configure` takes any chapter's name, and only the next build finds it absent."""
+    names = borrowed(project)
+    rest = set(names).difference(release.unreleased(project, names))
+    release.require(project, "-Dborrow", names, f"To go on:\n  {borrow_command(project, rest)}")
+
+
 def backend(project: Project) -> str | None:
     """cuda or emulator, as of build/'s last configuration."""
     return read_record(project.build / "backend.json").get("backend")
@@ -71,6 +85,7 @@ def backend(project: Project) -> str | None:
 
 def prepare(project: Project) -> Build:
     """Fetches what is missing and configures. With nothing to do, it starts no other program."""
+    require_borrowed(project)
     return set_up(Build(project, project.build, deps.environment(project)), [])
 
 

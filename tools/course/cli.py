@@ -9,8 +9,10 @@ from .commands import (
     check,
     demo,
     doctor,
+    export,
     hint,
     next_task,
+    report,
     reset,
     run,
     setup,
@@ -20,7 +22,9 @@ from .commands import (
 )
 from .project import CourseError, Project, say
 
-COMMANDS = [run, test, setup, next_task, check, watch, hint, demo, chat, status, reset, doctor]
+COMMANDS = [run, test, setup]
+COMMANDS += [next_task, check, watch, hint, demo, chat, status, report, reset, doctor]
+COMMANDS += [export]  # the instructor's
 EXIT_INTERRUPTED = 130
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,11 @@ class Task:
     @property
     def key(self) -> str:
         return f"{self.chapter}/{self.name}"
+
+    @property
+    def solutions(self) -> tuple[Path, ...]:
+        """The solution's counterpart of each file."""
+        return tuple(Path("solutions", *file.parts[1:]) for file in self.files)
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,17 @@ class Manifest:
                 return chapter
         names = ", ".join(chapter.name for chapter in self)
         raise CourseError(f"there is no chapter {word}. The chapters are {names}")
+
+    def select(self, text: str) -> list[Chapter]:
+        """Takes chapters and ranges of them, such as 1-3,5 or 04-rmsnorm,gemm."""
+        chosen = set()
+        for part in (part.strip() for part in text.split(",")):
+            ends = part.split("-") if re.fullmatch(r"\d+-\d+", part) else [part, part]
+            first, last = (self.chapters.index(self.chapter(end or '""')) for end in ends)
+            if first > last:
+                raise CourseError(f"the range {part} runs backwards")
+            chosen.update(self.chapters[first : last + 1])
+        return [chapter for chapter in self if chapter in chosen]
 
     def _read(self, path: Path) -> None:
         for entry in json.loads(path.read_text(encoding="utf-8"))["chapters"]:

@@ -62,7 +62,7 @@ def write_record(path: Path, record: dict[str, Any]) -> None:
     path.write_text(json.dumps(record, indent=2) + "\n")
 
 
-def write_whole(path: Path, contents: bytes) -> None:
+def write_whole(path: Path, contents: bytes, *, executable: bool = False) -> None:
     """Leaves the old file or the new one, even if the power fails."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
@@ -70,6 +70,8 @@ def write_whole(path: Path, contents: bytes) -> None:
             file.write(contents)
             file.flush()
             os.fsync(file.fileno())
+        if executable:
+            draft.chmod(draft.stat().st_mode | 0o111)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

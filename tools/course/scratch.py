@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from . import build, deps
+from . import build, deps, release
 from .project import CourseError, Project, locked
 
 FOLDER = "build-scratch"
@@ -70,6 +70,7 @@ class Scratch:
 @contextmanager
 def scratch_copy() -> Iterator[Scratch]:
     scratch = Scratch(Project())
+    release.require(scratch.source, "this check")
     scratch.root.mkdir(exist_ok=True)
     with locked(scratch.root / ".lock", f"Waiting for another check to finish with {FOLDER}/"):
         scratch.restore()

@@ -10,7 +10,7 @@ import json
 from pathlib import Path
 
 from .manifest import Manifest
-from .project import CourseError, Project, write_whole
+from .project import CourseError, Project, say, write_whole
 
 PACK = Path("tools/course/starters.json")  # each file's path -> its lines
 
@@ -21,6 +21,25 @@ def load(project: Project) -> dict[Path, bytes]:
         return {Path(name): "\n".join(lines).encode() for name, lines in pack.items()}
     except (OSError, ValueError, AttributeError, TypeError) as error:
         raise CourseError(f"cannot read {PACK} ({error}). Get it again from the course") from error
+
+
+def for_every_task(project: Project) -> dict[Path, bytes]:
+    packed = load(project)
+    files = [file for chapter in Manifest(project) for file in chapter.files]
+    if unknown := [file for file in files if file not in packed]:
+        raise CourseError(f"{PACK} lacks {unknown[0]}. Run tools/check_starters.py --update")
+    return {file: packed[file] for file in files}
+
+
+def warn_of_edits(project: Project) -> None:
+    """For a command that ships the packed starters: chapters/ may hold a fix, or an answer."""
+    packed = load(project)
+    for file, contents in in_chapters(project).items():
+        if contents.splitlines() != packed[file].splitlines():
+            say(
+                f"warning: your edits to {file} were left out. If they mend the starter, "
+                "run tools/check_starters.py --update, and then this again"
+            )
 
 
 def in_chapters(project: Project) -> dict[Path, bytes]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import NoReturn
 
-from .. import build
+from .. import build, release
 from ..manifest import Manifest
 from ..progress import Progress, State
 from ..project import CourseError, Project, say
@@ -22,6 +22,7 @@ def add_to(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> Non
 
 
 def execute(project: Project, options: argparse.Namespace) -> NoReturn:
+    require_every_chapter(project)
     configured = build.prepare(project)
     unfinished = say_whose(project)
     set_chat_borrow(configured, unfinished)
@@ -32,6 +33,17 @@ def execute(project: Project, options: argparse.Namespace) -> NoReturn:
     if not outcome.built:
         raise CourseError(f"the build failed:\n\n{outcome.messages}")
     become(project.build / PROGRAM, ["chat", *with_fallback_model(options.passed_on)])
+
+
+def require_every_chapter(project: Project) -> None:
+    progress = Progress(project)
+    unfinished = [chapter.name for chapter in Manifest(project) if progress.unfinished(chapter)]
+    if missing := release.unreleased(project, unfinished):
+        raise CourseError(
+            "./course chat borrows each chapter that ./course check has not passed, so it needs "
+            f"{release.not_released(missing)}. Your chapters 1 to 8 can answer prompts by "
+            "themselves: ./course demo 8"
+        )
 
 
 def say_whose(project: Project) -> list[str]:

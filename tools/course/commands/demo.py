@@ -6,7 +6,7 @@ import argparse
 import signal
 import subprocess
 
-from .. import advice, build, stage
+from .. import advice, build, release, stage
 from ..manifest import Manifest
 from ..project import Project, say
 from . import CHAPTER_HELP
@@ -24,7 +24,11 @@ def add_to(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> Non
 def execute(project: Project, options: argparse.Namespace) -> int:
     chapter = Manifest(project).chapter(options.chapter)
     needs = () if options.solution else chapter.demo_needs
-    if not options.solution:
+    if options.solution:
+        so_far = [each.name for each in Manifest(project) if each.number <= chapter.number]
+        instead = f"To run your own code: ./course demo {chapter.number}"
+        release.require(project, "--solution", so_far, instead)
+    else:
         stage.require_files(project, chapter)
 
     target = f"chapters/{'solution-' if options.solution else ''}demo-{chapter.name}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from .. import lesson
+from .. import lesson, release
 from ..manifest import Manifest
 from ..progress import Progress
 from ..project import CourseError, Project
@@ -37,6 +37,8 @@ def execute(project: Project, options: argparse.Namespace) -> int:
         print(f"\nHint {index + 1} of {len(hints)}:\n\n{hints[index]}")
     if seen < len(hints):
         progress.update(task, hints_seen=seen + 1)
+    elif release.unreleased(project, [chapter.name]):
+        print("\nThose are all the hints. The solution has not been released.")
     else:
         print(f"\nThose are all the hints. The solution is in solutions/{chapter.name}/.")
     return 0

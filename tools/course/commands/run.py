@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import NoReturn
 
-from .. import build
+from .. import build, release
 from ..project import Project
 from . import become, with_fallback_model
 
@@ -24,6 +24,7 @@ def add_to(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> Non
 
 
 def execute(project: Project, options: argparse.Namespace) -> NoReturn:
+    release.require(project, "./course run", instead="To build your own engine: ./course next")
     build.prepare(project).compile("tinyinfer")
     arguments = ["generate", "--prompt", options.prompt, *with_fallback_model(options.flags)]
     become(project.build / "tinyinfer", arguments)

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from .. import build
+from .. import build, release
 from ..project import Project, say
 
 # Meson's other results are all failures: FAIL, TIMEOUT, ERROR, INTERRUPT and UNEXPECTEDPASS.
@@ -33,6 +33,12 @@ def execute(project: Project, options: argparse.Namespace) -> int:
     status = configured.meson_test(*options.passed_on)
 
     counts = count_outcomes(result_logs(project))
+    if missing := release.unreleased(project):
+        first = release.in_words(missing[:1])
+        say(
+            f"The tests of the whole engine, and of the solutions from {first} on, were left out: "
+            f"they need {release.not_released(missing)}. To test your own code: ./course check N"
+        )
     if not counts:
         say("No test ran.")
         status = status or 1  # Meson exits with 0 for a mistyped suite

@@ -1,0 +1,222 @@
+"""What ./course export gives away, and what it leaves alone."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+import shutil
+import subprocess
+import unittest
+from pathlib import Path
+from unittest import mock
+
+from fake_course import CHAPTERS, FakeCourseCase, solution
+
+from course import starters
+from course.export import target
+
+GIT = shutil.which("git")
+TREE = "chapters/04-rmsnorm/tree.cu"
+HEADER = "chapters/04-rmsnorm/rmsnorm.h"
+STARTER = 'TODO("é");\n'
+
+
+class ExportCase(FakeCourseCase):
+    def setUp(self) -> None:
+        super().setUp()
+        self.out = self.scratch / "the class"
+        self.write(HEADER, "void tree();\n")
+
+    def export(self, *flags: str, status: int = 0) -> str:
+        return self.course("export", str(self.out), *flags, status=status)
+
+    def exported(self) -> dict[str, bytes]:
+        paths = (path for path in self.out.rglob("*") if path.is_file())
+        return {str(path.relative_to(self.out)): path.read_bytes() for path in paths}
+
+    def released(self) -> list[str]:
+        return sorted(path.name for path in self.out.glob("solutions/0*"))
+
+    def mend_starter(self, text: str) -> None:
+        self.write(TREE, text)
+        starters.save(self.project, starters.in_chapters(self.project))
+
+
+class ContentsTest(ExportCase):
+    def test_only_the_course_leaves(self) -> None:
+        self.export("--release", "1")
+        before = self.exported()
+        for name in [
+            "tests/04-rmsnorm/wrong/no-barrier.patch",
+            "tests/04-rmsnorm/right/notes.txt",
+            "tests/04-rmsnorm/hidden_test.cpp",
+            "tests/exam/04-rmsnorm/more_test.cpp",
+            "tests/grading/test_marks.py",
+            "exam/04-rmsnorm/more_test.cpp",
+            "marks/gradebook.csv",
+            "autograder.zip",
+            "docs/autograder.zip",
+            "solutions/04-rmsnorm/README.md",
+            "chapters/04-rmsnorm/.tree.cu.swp",
+            "chapters/04-rmsnorm/tree.cu.orig",
+            ".course/saved/04-rmsnorm/tree.cu",
+            ".git/objects/pack",
+        ]:
+            self.write(name, "secret")
+        self.assertIn("0 files added, 0 updated, 0 removed", self.export())
+        self.assertEqual(self.exported(), before)
+        self.assertEqual(self.released(), ["01-loading"])
+
+    def test_the_instructors_own_answers_stay_behind(self) -> None:
+        self.write(TREE, "my answer")
+        self.export()
+        self.assertEqual((self.out / TREE).read_text(), STARTER)
+        self.assertIn(f"your edits to {TREE} were left out", self.stderr.getvalue())
+
+    def test_a_solution_under_another_name_stops_the_export(self) -> None:
+        answer = solution(CHAPTERS[1]["tasks"][0])
+        self.write("docs/slides.md", answer.replace(" = ", "="))
+        self.export(status=1)
+        self.assertIn("docs/slides.md holds most of solutions/04-rmsnorm", self.stderr.getvalue())
+        self.assertFalse(self.out.exists())
+        self.export("--release", "4")
+
+    def test_a_solution_that_was_packed_as_a_starter_stops_the_export(self) -> None:
+        self.mend_starter(solution(CHAPTERS[1]["tasks"][0]))
+        self.export(status=1)
+        self.assertIn("the starter of 04-rmsnorm/tree is its solution", self.stderr.getvalue())
+
+    @unittest.skipUnless(GIT, "needs git")
+    def test_a_solution_in_the_history_is_reported(self) -> None:
+        (self.bin / "git").symlink_to(GIT)
+        self.export("--release", "1,4")
+        for words in ["init", "add .", "-c user.name=t -c user.email=t commit -m start"]:
+            subprocess.run([GIT, *words.split()], cwd=self.out, check=True, capture_output=True)
+        shutil.rmtree(self.out / "solutions/04-rmsnorm")
+        self.export()
+        self.assertEqual(self.released(), ["01-loading"])
+        self.assertRegex(self.stderr.getvalue(), "git history .* has the solution of chapter 4,")
+
+    def test_scripts_can_be_run_though_an_archive_lost_their_modes(self) -> None:
+        self.write("course", "#!/bin/sh\n")
+        self.export()
+        self.assertTrue((self.out / "course").stat().st_mode & 0o100)
+        self.assertFalse((self.out / HEADER).stat().st_mode & 0o111)
+
+    def test_a_link_to_a_solution_waits_for_its_release(self) -> None:
+        page = "See [the\nanswer](../solutions/04-rmsnorm/tree.cu#L1), [all](../solutions).\n"
+        self.write("docs/page.md", page)
+        self.write("README.md", "# Title\n\n## More\n")
+        self.export("--release", "1")
+        waiting = "See the\nanswer (not released yet), [all](../solutions).\n"
+        self.assertEqual((self.out / "docs/page.md").read_text(), waiting)
+        self.assertIn("so far for chapter 1.", (self.out / "README.md").read_text())
+        self.export("--release", "1-5")
+        self.assertEqual((self.out / "docs/page.md").read_text(), page)
+        self.assertEqual((self.out / "README.md").read_text(), "# Title\n\n## More\n")
+
+
+class AgainTest(ExportCase):
+    def setUp(self) -> None:
+        super().setUp()
+        self.write("docs/old/page.md", "old")
+        self.export("--release", "1")
+
+    def change_the_course(self) -> None:
+        self.mend_starter("TODO(better);\n")
+        self.write(HEADER, "void tree(int);\n")
+        shutil.rmtree(self.project.root / "docs")
+
+    def test_it_releases_more_and_brings_in_fixes(self) -> None:
+        (self.out / HEADER).write_bytes(b"void tree();\r\n")  # as git on Windows leaves it
+        self.change_the_course()
+        self.export("--release", "4")
+        self.assertEqual(self.released(), ["01-loading", "04-rmsnorm"])
+        self.assertEqual((self.out / TREE).read_text(), "TODO(better);\n")
+        self.assertEqual((self.out / HEADER).read_text(), "void tree(int);\n")
+        self.assertFalse((self.out / "docs").exists())
+
+    def test_it_overwrites_no_work_progress_or_history(self) -> None:
+        clash = "docs/new.md"
+        work = [TREE, HEADER, "docs/old/page.md", clash, "notes.md", ".course/progress.json"]
+        work.append(".git/HEAD")
+        for name in work:
+            (self.out / name).parent.mkdir(exist_ok=True)
+            (self.out / name).write_text("mine")
+        self.assertNotIn("edited there", self.export())
+        self.change_the_course()
+        self.write(clash, "the course's")
+        for _ in range(2):
+            said = self.export("--release", "1-5")
+            self.assertEqual({self.exported()[name] for name in work}, {b"mine"})
+            for name in work[:4]:
+                self.assertIn(f"  {name}  (to take them", said)
+
+    def test_a_starter_that_was_reset_is_mended_again(self) -> None:
+        (self.out / TREE).write_text("mine")
+        self.mend_starter("TODO(2);\n")
+        self.export()
+        (self.out / TREE).write_text("TODO(2);\n")
+        self.mend_starter("TODO(3);\n")
+        self.export()
+        self.assertEqual((self.out / TREE).read_text(), "TODO(3);\n")
+
+    def test_it_writes_through_no_link(self) -> None:
+        elsewhere = shutil.move(self.out / "chapters/04-rmsnorm", self.scratch / "elsewhere")
+        (self.out / "chapters/04-rmsnorm").symlink_to(elsewhere)
+        self.change_the_course()
+        self.assertIn(HEADER, self.export())
+        self.assertEqual(Path(elsewhere, "rmsnorm.h").read_text(), "void tree();\n")
+
+    def test_it_can_be_interrupted_at_any_write(self) -> None:
+        (self.out / "chapters/05-gemm/ff.cpp").write_text("mine")
+        start = shutil.copytree(self.out, self.scratch / "start")
+        self.change_the_course()
+        self.export("--release", "4")
+        wanted = self.exported()
+
+        for stop in range(6):  # the record twice, and four files
+            shutil.rmtree(self.out)
+            shutil.copytree(start, self.out)
+            fates = itertools.chain([None] * stop, [KeyboardInterrupt])
+            with mock.patch.object(os, "fsync", side_effect=fates):
+                self.export("--release", "4", status=130)
+            self.assertNotIn("edited there", self.export("--release", "4"))
+            self.assertEqual(self.exported(), wanted)
+
+    def test_a_record_that_cannot_be_trusted_changes_nothing(self) -> None:
+        path = self.out / target.RECORD
+        record = json.loads(path.read_text())
+        self.change_the_course()
+        for text, said in [
+            ("<<<<<<< HEAD", "is damaged"),
+            (json.dumps({**record, "files": {".git/HEAD": "0"}}), "is damaged"),
+            (json.dumps({**record, "format": 2}), "from a newer version"),
+        ]:
+            path.write_text(text)
+            before = self.exported()
+            self.export(status=1)
+            self.assertIn(said, self.stderr.getvalue().splitlines()[-1])
+            self.assertEqual(self.exported(), before)
+
+
+class RefusalTest(ExportCase):
+    def test_a_folder_that_is_something_else(self) -> None:
+        self.out.mkdir()
+        (self.out / "thesis.tex").touch()
+        root = self.project.root
+        for folder, said in [
+            (self.out, "holds thesis.tex"),
+            (self.out / "thesis.tex", "is not a folder"),
+            (root, "is part of the course"),
+            (root / "docs/class", "is part of the course"),
+        ]:
+            self.course("export", str(folder), status=1)
+            self.assertIn(said, self.stderr.getvalue().splitlines()[-1])
+        self.assertEqual(list(self.exported()), ["thesis.tex"])
+
+    def test_chapters_that_are_not_there(self) -> None:
+        for text in ["", "1,", "5-1", "1-13", "1-", "one"]:
+            self.export("--release", text, status=1)
+        self.assertFalse(self.out.exists())

@@ -1,0 +1,1 @@
+"""The code behind ./course export. docs/instructors.md says what it does."""

@@ -34,6 +34,8 @@ class RecordingScheduler : public Scheduler {
   StepPlan schedule() override;
   std::optional<FinishReason> record(RequestId id, TokenId token) override;
   [[nodiscard]] EngineSnapshot snapshot() const override { return inner_.snapshot(); }
+  [[nodiscard]] QueueView queue() const override { return inner_.queue(); }
+  [[nodiscard]] PoolView pool() const override { return inner_.pool(); }
 
  private:
   Scheduler& inner_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "08-batching/plan.h"
+#include "09-sampling/given/host_scores.h"
 #include "09-sampling/given/sampler.h"
 #include "12-engine/given/model_runner.h"
 
@@ -17,7 +18,7 @@ void fill_pending(Vector<TokenId> ids, Vector<const TokenId> sampled, cudaStream
 struct SampledToken {
   RequestId request = 0;
   TokenId token = 0;
-  float logprob = 0;  // if the step's SamplingJob asked for it
+  ScoredToken score;  // if the step's SamplingJob asked for it; HostScores fetches these
 };
 
 class Pipeline {

@@ -24,6 +24,8 @@ struct RequestView {
   int computed = 0;        // how many of them are in the KV cache, or on their way there
   int blocks = 0;          // that it holds
   bool preempted = false;  // it is waiting, and has run before
+  int prompt_tokens = 0;
+  int cached_tokens = 0;  // of those, as in Output
 };
 
 struct QueueView {

@@ -1,10 +1,9 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "08-batching/scheduler.h"
 #include "12-engine/given/draw_history.h"
-#include "12-engine/make_engine.h"
 #include "12-engine/pipeline.h"
+#include "12-engine/step_loop.h"
 #include "12-engine/text_stream.h"
 
 namespace tinyinfer {
@@ -13,33 +12,27 @@ namespace {
 struct LiveRequest {
   DrawHistory history;
   std::unique_ptr<TextStream> text;
-  bool wants_logprobs = false;
 };
 
-class PipelinedEngine : public Engine {
+class PipelinedLoop : public StepLoop {
  public:
-  explicit PipelinedEngine(EngineOptions options)
-      : options_(std::move(options)),
-        runner_(options_),
-        scheduler_(make_continuous_scheduler(runner_.limits())),
-        pipeline_(make_pipeline(runner_)) {}
+  PipelinedLoop(const EngineOptions& options, ModelRunner& runner, Scheduler& scheduler)
+      : options_(options), scheduler_(scheduler), pipeline_(make_pipeline(runner)) {}
 
-  RequestId submit(Request request) override {
+  void add(RequestId id, Request request) override {
     // Whatever can refuse the request comes before anything is changed.
-    validate(request, options_.config);
-    LiveRequest live{DrawHistory(request), make_text_stream(request.stop), request.logprobs};
-    scheduler_->add(
-        {.id = next_id_,
+    LiveRequest live{DrawHistory(request), make_text_stream(request.stop)};
+    scheduler_.add(
+        {.id = id,
          .prompt = std::move(request.prompt),
          .max_tokens = request.max_tokens,
          .eos_ids = request.ignore_eos ? std::vector<TokenId>() : options_.config.eos_ids});
-    live_.emplace(next_id_, std::move(live));
-    return next_id_++;
+    live_.emplace(id, std::move(live));
   }
 
-  void cancel(RequestId request) override {
-    scheduler_->cancel(request);
-    live_.erase(request);
+  void cancel(RequestId id) override {
+    scheduler_.cancel(id);
+    live_.erase(id);
   }
 
   std::vector<Output> step() override {
@@ -60,11 +53,6 @@ class PipelinedEngine : public Engine {
   }
 
   [[nodiscard]] bool busy() const override { return !live_.empty(); }
-  [[nodiscard]] const EngineInfo& info() const override { return runner_.info(); }
-  [[nodiscard]] EngineSnapshot snapshot() const override { return scheduler_->snapshot(); }
-  [[nodiscard]] const std::vector<ChunkView>& last_batch() const override { return batch_; }
-  [[nodiscard]] QueueView queue() const override { return {}; }
-  [[nodiscard]] PoolView pool() const override { return {}; }
 
  private:
   [[nodiscard]] bool may_launch() const {
@@ -73,7 +61,7 @@ class PipelinedEngine : public Engine {
   }
 
   bool launch_next() {
-    StepPlan plan = scheduler_->schedule();
+    StepPlan plan = scheduler_.schedule();
     if (plan.empty()) {
       return false;
     }
@@ -92,10 +80,9 @@ class PipelinedEngine : public Engine {
     live.history.record(sampled.token);
     Output output{.request = sampled.request,
                   .token = sampled.token,
-                  .finish = scheduler_->record(sampled.request, sampled.token)};
-    if (live.wants_logprobs) {
-      output.logprob = sampled.logprob;
-    }
+                  .logprob = sampled.score.logprob,
+                  .finish = scheduler_.record(sampled.request, sampled.token),
+                  .top_logprobs = sampled.score.top};
 
     const bool is_eos = output.finish == FinishReason::stop;
     if (!is_eos && sampled.token < std::ssize(options_.token_bytes)) {
@@ -113,19 +100,17 @@ class PipelinedEngine : public Engine {
     return output;
   }
 
-  EngineOptions options_;
-  ModelRunner runner_;
-  std::unique_ptr<Scheduler> scheduler_;
+  const EngineOptions& options_;
+  Scheduler& scheduler_;
   std::unique_ptr<Pipeline> pipeline_;
   std::unordered_map<RequestId, LiveRequest> live_;
-  RequestId next_id_ = 0;
-  std::vector<ChunkView> batch_;
 };
 
 }  // namespace
 
-std::unique_ptr<Engine> make_engine(EngineOptions options) {
-  return std::make_unique<PipelinedEngine>(std::move(options));
+std::unique_ptr<StepLoop> make_step_loop(const EngineOptions& options, ModelRunner& runner,
+                                         Scheduler& scheduler) {
+  return std::make_unique<PipelinedLoop>(options, runner, scheduler);
 }
 
 }  // namespace tinyinfer

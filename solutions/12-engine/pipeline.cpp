@@ -11,21 +11,20 @@ namespace {
 
 // Where one step's results land on the host.
 struct Slot {
-  explicit Slot(int max_samples) : tokens(max_samples), logprobs(max_samples) {}
+  explicit Slot(int max_samples) : tokens(max_samples), scores(max_samples) {}
 
   std::vector<RequestId> requests;  // of each sample
   PinnedArray<TokenId> tokens;
-  PinnedArray<float> logprobs;
-  bool has_logprobs = false;
+  HostScores scores;
   Event done;
 };
 
-template <typename T>
-void queue_download(Vector<const T> from, const PinnedArray<T>& to, cudaStream_t stream) {
+void queue_download(Vector<const TokenId> from, const PinnedArray<TokenId>& to,
+                    cudaStream_t stream) {
   if (from.size > 0) {
-    check(cudaMemcpyAsync(to.span().data(), from.data, sizeof(T) * from.size,
+    check(cudaMemcpyAsync(to.span().data(), from.data, sizeof(TokenId) * from.size,
                           cudaMemcpyDeviceToHost, stream),
-          "downloading a step's results");
+          "downloading a step's tokens");
   }
 }
 
@@ -56,9 +55,8 @@ class TwoSlotPipeline : public Pipeline {
         slot.requests.push_back(chunk.request);
       }
     }
-    slot.has_logprobs = sampling.logprobs;
     queue_download(sampled.tokens, slot.tokens, runner_.stream());
-    queue_download(sampled.logprobs, slot.logprobs, runner_.stream());
+    slot.scores.download(sampled, runner_.stream());
     slot.done.record(runner_.stream());
     ++launched_;
   }
@@ -71,10 +69,10 @@ class TwoSlotPipeline : public Pipeline {
 
     std::vector<SampledToken> tokens;
     tokens.reserve(slot.requests.size());
-    for (std::size_t i = 0; i < slot.requests.size(); ++i) {
+    for (int i = 0; i < std::ssize(slot.requests); ++i) {
       tokens.push_back({.request = slot.requests[i],
                         .token = slot.tokens.span()[i],
-                        .logprob = slot.has_logprobs ? slot.logprobs.span()[i] : 0});
+                        .score = slot.scores.row(i)});
     }
     return tokens;
   }

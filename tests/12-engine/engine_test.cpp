@@ -122,6 +122,8 @@ TEST_CASE("a request that can never run is refused, and changes nothing", "[engi
       {.prompt = {5}, .sampling = {.temperature = NAN}},
       {.prompt = {5}, .sampling = {.top_p = 1.5}},
       {.prompt = {5}, .stop = {""}},
+      {.prompt = {5}, .logprobs = true, .top_logprobs = kMaxTopLogprobs + 1},
+      {.prompt = {}, .max_tokens = 0, .prompt_logprobs = true},
   };
   for (std::size_t index = 0; index < bad.size(); ++index) {
     CAPTURE(index);

@@ -77,7 +77,7 @@ struct Rig {
     for (std::size_t i = 0; i < tokens.size(); ++i) {
       REQUIRE(tokens[i].request == scripts[i]->id);
       scripts[i]->ids.push_back(tokens[i].token);
-      scripts[i]->logprobs.push_back(tokens[i].logprob);
+      scripts[i]->logprobs.push_back(tokens[i].score.logprob);
     }
   }
 

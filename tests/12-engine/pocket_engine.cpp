@@ -25,11 +25,6 @@ namespace {
 // More than any prompt of these tests has chunks.
 constexpr int kMostStepsWithoutOutput = 100;
 
-const HostWeights& pocket_weights() {
-  static const HostWeights weights = read_weights(pocket_folder());
-  return weights;
-}
-
 const std::vector<ExpectedAnswer>& pocket_cases() {
   static const std::vector<ExpectedAnswer> cases = pocket_answers();
   return cases;
@@ -72,6 +67,11 @@ void require_right_answer(const Answer& answer) {
 
 const ExpectedAnswer& pocket_case(Case which) {
   return pocket_cases().at(static_cast<int>(which));
+}
+
+const HostWeights& pocket_weights() {
+  static const HostWeights weights = read_weights(pocket_folder());
+  return weights;
 }
 
 EngineOptions pocket_options(Kernels kernels) {
@@ -218,11 +218,22 @@ void Client::take(const Output& output) {
   }
   Answer& answer = found->second;
   REQUIRE(is_valid_utf8(output.text));
+  if (answer.pieces.empty()) {
+    answer.prompt_logprobs = output.prompt_logprobs;
+  } else {
+    REQUIRE(output.prompt_logprobs.empty());
+  }
+  answer.pieces.push_back(output.text);
+  answer.finish = output.finish;
+  answer.cached_tokens = output.cached_tokens;
+  if (output.token == kNoToken) {
+    return;
+  }
+
   REQUIRE(output.logprob.has_value() == answer.request.logprobs);
   REQUIRE(std::ssize(answer.ids) < answer.request.max_tokens);
   answer.ids.push_back(output.token);
-  answer.pieces.push_back(output.text);
-  answer.finish = output.finish;
+  answer.top_lists.push_back(output.top_logprobs);
   if (output.logprob) {
     answer.logprobs.push_back(*output.logprob);
   }

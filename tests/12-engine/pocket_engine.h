@@ -9,6 +9,7 @@
 
 #include "core/engine.h"
 #include "support/folders.h"
+#include "support/host_weights.h"
 
 namespace tinyinfer::test {
 
@@ -20,6 +21,7 @@ enum class Case {
 };
 
 const ExpectedAnswer& pocket_case(Case which);
+const HostWeights& pocket_weights();
 
 // Small limits. Token 37's bytes are "<37>", and so on.
 EngineOptions pocket_options(Kernels kernels = Kernels::plain);
@@ -49,12 +51,15 @@ struct Answer {
   std::vector<std::string> pieces;
   std::optional<FinishReason> finish;
   bool cancelled = false;
+  std::vector<std::vector<TokenLogprob>> top_lists;  // of each id
+  std::vector<ScoredToken> prompt_logprobs;
+  int cached_tokens = 0;
 
   [[nodiscard]] bool ended() const { return finish || cancelled; }
   [[nodiscard]] std::string text() const;
 };
 
-// Gathers each request's outputs, and checks at each step what make_engine.h promises of all steps.
+// Gathers each request's outputs, and checks at each step what step_loop.h promises of all steps.
 class Client {
  public:
   explicit Client(EngineOptions options);

@@ -7,7 +7,8 @@ namespace tinyinfer {
 BlockManager::BlockManager(int blocks, bool prefix_caching)
     : blocks_(blocks),
       pool_(make_block_pool(blocks)),
-      prefixes_(prefix_caching ? make_prefix_cache() : nullptr) {}
+      prefixes_(prefix_caching ? make_prefix_cache() : nullptr),
+      cached_(blocks) {}
 
 int BlockManager::reuse_prefix(BlockTable& table, std::span<const TokenId> tokens) {
   require(table.blocks.empty(), "only an empty table can reuse a prefix");
@@ -30,6 +31,7 @@ bool BlockManager::grow(BlockTable& table, int tokens) {
     table.blocks.push_back(pool_->allocate().value());
     if (prefixes_) {
       prefixes_->forget(table.blocks.back());
+      cached_[table.blocks.back()] = false;
     }
   }
   return true;
@@ -51,6 +53,16 @@ void BlockManager::release(BlockTable& table) {
     table.blocks.pop_back();
   }
   table.published = 0;
+}
+
+void BlockManager::note_cached(std::span<const TokenId> stored) {
+  if (prefixes_) {
+    std::vector<TokenId> longer(stored.begin(), stored.end());
+    longer.push_back(0);  // a match never covers the last token
+    for (const BlockId block : prefixes_->match(longer)) {
+      cached_[block] = true;
+    }
+  }
 }
 
 }  // namespace tinyinfer

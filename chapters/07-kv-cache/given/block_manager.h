@@ -1,4 +1,4 @@
-// Joins the block pool and the prefix cache into the four things that a scheduler does with blocks.
+// Joins the block pool and the prefix cache into the things that a scheduler does with blocks.
 #pragma once
 
 #include <cstddef>
@@ -36,10 +36,16 @@ class BlockManager {
 
   [[nodiscard]] int used_blocks() const { return blocks_ - pool_->free_blocks(); }
 
+  // Only for those who watch. note_cached() marks the blocks that the prefix cache has for these
+  // tokens, and a block keeps its mark until it is allocated again.
+  void note_cached(std::span<const TokenId> stored);
+  [[nodiscard]] const std::vector<bool>& cached() const { return cached_; }
+
  private:
   int blocks_;
   std::unique_ptr<BlockPool> pool_;
   std::unique_ptr<PrefixCache> prefixes_;  // null without prefix caching
+  std::vector<bool> cached_;               // [blocks]
 };
 
 }  // namespace tinyinfer

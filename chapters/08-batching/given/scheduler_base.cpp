@@ -16,6 +16,18 @@ SchedulerLimits checked(SchedulerLimits limits) {
   return limits;
 }
 
+std::vector<RequestView> views_of(const std::deque<Sequence>& sequences) {
+  std::vector<RequestView> views;
+  views.reserve(sequences.size());
+  for (const Sequence& sequence : sequences) {
+    views.push_back({.request = sequence.id,
+                     .tokens = sequence.length(),
+                     .computed = sequence.scheduled,
+                     .blocks = static_cast<int>(sequence.table.blocks.size())});
+  }
+  return views;
+}
+
 }  // namespace
 
 SchedulerBase::SchedulerBase(SchedulerLimits limits)
@@ -59,6 +71,18 @@ EngineSnapshot SchedulerBase::snapshot() const {
           .reused_tokens = reused_tokens_};
 }
 
+QueueView SchedulerBase::queue() const {
+  return {.running = views_of(running_), .waiting = views_of(waiting_)};
+}
+
+PoolView SchedulerBase::pool() const {
+  PoolView pool{.cached = blocks_.cached()};
+  for (const Sequence& sequence : running_) {
+    pool.tables.push_back({sequence.id, sequence.table.blocks});
+  }
+  return pool;
+}
+
 bool SchedulerBase::has_free_slot() const {
   return std::ssize(running_) < limits_.max_sequences;
 }
@@ -71,6 +95,7 @@ Sequence& SchedulerBase::start_next() {
 
 void SchedulerBase::release(Sequence& sequence) {
   blocks_.publish(sequence.table, sequence.stored());
+  blocks_.note_cached(sequence.stored());
   blocks_.release(sequence.table);
   sequence.scheduled = 0;
 }

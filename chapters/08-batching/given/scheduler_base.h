@@ -18,6 +18,8 @@ class SchedulerBase : public Scheduler {
   void cancel(RequestId id) override;
   std::optional<FinishReason> record(RequestId id, TokenId token) override;
   [[nodiscard]] EngineSnapshot snapshot() const override;
+  [[nodiscard]] QueueView queue() const override;
+  [[nodiscard]] PoolView pool() const override;
 
  protected:
   [[nodiscard]] bool has_free_slot() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "06-attention/argmax.h"
+#include "09-sampling/given/top_logprobs.h"
 
 namespace tinyinfer {
 namespace {
@@ -22,7 +23,9 @@ Sampler::Sampler(int max_rows, int vocab)
       penalised_(sizeof(float) * max_rows * vocab),
       cutoffs_(sizeof(float) * max_rows),
       tokens_(sizeof(TokenId) * max_rows),
+      known_(sizeof(TokenId) * max_rows),
       logprobs_(sizeof(float) * max_rows),
+      top_(sizeof(TokenLogprob) * max_rows * kMaxTopLogprobs),
       uploader_(std::max(settings_.bytes(), seen_.bytes())) {}
 
 Sampled Sampler::sample(Matrix<const float> logits, const SamplingJob& job, cudaStream_t stream) {
@@ -51,9 +54,28 @@ Sampled Sampler::sample(Matrix<const float> logits, const SamplingJob& job, cuda
   if (!job.logprobs) {
     return {.tokens = tokens};
   }
-  const Vector<float> logprobs{logprobs_.as<float>(), rows};
+  return with_scores(logits, tokens, job.top_logprobs, stream);
+}
+
+Sampled Sampler::score(Matrix<const float> logits, std::span<const TokenId> tokens, int top_count,
+                       cudaStream_t stream) {
+  require(logits.rows == std::ssize(tokens) && logits.rows <= max_rows_,
+          "cannot score {} rows with {} tokens in a sampler of {} rows", logits.rows, tokens.size(),
+          max_rows_);
+  uploader_.send(std::as_bytes(tokens), known_.as<void>(), stream);
+  return with_scores(logits, {known_.as<TokenId>(), logits.rows}, top_count, stream);
+}
+
+Sampled Sampler::with_scores(Matrix<const float> logits, Vector<const TokenId> tokens,
+                             int top_count, cudaStream_t stream) {
+  require(top_count >= 0 && top_count <= kMaxTopLogprobs, "a top list cannot have {} entries",
+          top_count);
+  const Vector<float> logprobs{logprobs_.as<float>(), logits.rows};
+  const Matrix<TokenLogprob> top{top_.as<TokenLogprob>(), logits.rows,
+                                 std::min(top_count, logits.cols)};
   token_logprobs(logits, tokens, logprobs, stream);
-  return {.tokens = tokens, .logprobs = logprobs};
+  top_logprobs(logits, tokens, logprobs, top, stream);
+  return {.tokens = tokens, .logprobs = logprobs, .top = top};
 }
 
 // It works on a copy, because log-probabilities are reported from the logits as they were.

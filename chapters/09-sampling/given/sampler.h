@@ -6,6 +6,7 @@
 
 #include "02-memory/device_buffer.h"
 #include "09-sampling/sampling.h"
+#include "core/logprobs.h"
 #include "gpu/uploader.h"
 
 namespace tinyinfer {
@@ -15,12 +16,14 @@ struct SamplingJob {
   std::vector<RowSettings> rows;
   std::vector<SeenToken> seen;  // of the rows that have penalties
   bool logprobs = false;
+  int top_logprobs = 0;  // with `logprobs`: the length of each row's top list
 };
 
 // On the device, until the next call.
 struct Sampled {
-  Vector<const TokenId> tokens;  // [rows]
-  Vector<const float> logprobs;  // [rows], from the logits as given; empty if not asked for
+  Vector<const TokenId> tokens;    // [rows]
+  Vector<const float> logprobs;    // [rows], from the logits as given; empty if not asked for
+  Matrix<const TokenLogprob> top;  // [rows, top_logprobs or the vocabulary]; likewise
 };
 
 class Sampler {
@@ -30,7 +33,14 @@ class Sampler {
   // Queues the work on `stream`.
   Sampled sample(Matrix<const float> logits, const SamplingJob& job, cudaStream_t stream);
 
+  // The same for tokens that are known already, one for each row, such as a prompt's. The tokens of
+  // the last sample() stay where they are.
+  Sampled score(Matrix<const float> logits, std::span<const TokenId> tokens, int top_count,
+                cudaStream_t stream);
+
  private:
+  Sampled with_scores(Matrix<const float> logits, Vector<const TokenId> tokens, int top_count,
+                      cudaStream_t stream);
   Matrix<const float> penalise(Matrix<const float> logits, std::span<const SeenToken> seen,
                                cudaStream_t stream);
 
@@ -40,7 +50,9 @@ class Sampler {
   DeviceBuffer penalised_;  // float [max_rows, vocab]
   DeviceBuffer cutoffs_;    // float [max_rows]
   DeviceBuffer tokens_;     // TokenId [max_rows]
+  DeviceBuffer known_;      // TokenId [max_rows], for score()
   DeviceBuffer logprobs_;   // float [max_rows]
+  DeviceBuffer top_;        // TokenLogprob [max_rows, kMaxTopLogprobs]
   Uploader uploader_;
 };
 

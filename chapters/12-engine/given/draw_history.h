@@ -1,6 +1,7 @@
 // What the sampler needs to know of one request's past.
 #pragma once
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "09-sampling/given/sampler.h"
@@ -11,7 +12,9 @@ namespace tinyinfer {
 class DrawHistory {
  public:
   explicit DrawHistory(const Request& request)
-      : params_(request.sampling), logprobs_(request.logprobs) {
+      : params_(request.sampling),
+        logprobs_(request.logprobs),
+        top_logprobs_(request.logprobs ? request.top_logprobs : 0) {
     if (needs_last_token()) {
       for (const TokenId token : request.prompt) {
         output_counts_[token] = 0;
@@ -27,6 +30,7 @@ class DrawHistory {
     const int row = static_cast<int>(job.rows.size());
     job.rows.push_back({params_, draws_++});
     job.logprobs = job.logprobs || logprobs_;
+    job.top_logprobs = std::max(job.top_logprobs, top_logprobs_);
     for (const auto& [token, count] : output_counts_) {
       job.seen.push_back({row, token, count});
     }
@@ -41,6 +45,7 @@ class DrawHistory {
  private:
   SamplingParams params_;
   bool logprobs_;
+  int top_logprobs_;
   int draws_ = 0;
   std::unordered_map<TokenId, int> output_counts_;  // kept only for penalties
 };

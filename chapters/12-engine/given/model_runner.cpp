@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "10-flash-attention/given/tuned_attention.h"
 #include "12-engine/given/sizing.h"
@@ -36,7 +37,8 @@ ModelRunner::ModelRunner(const EngineOptions& options)
       products_(make_cublas_products(stream())),
       forward_(make_forward_pass(model_.weights, {limits_.max_rows, limits_.max_sequences})),
       logits_(sizeof(float) * limits_.max_sequences * options.config.vocab),
-      sampler_(limits_.max_sequences, options.config.vocab) {
+      sampler_(limits_.max_sequences, options.config.vocab),
+      scores_(limits_.max_sequences) {
   limits_ = with_pool(limits_, options, device_memory());
   kv_memory_ = std::make_unique<KvMemory>(options.config, limits_.blocks);
   batch_buffers_ = std::make_unique<BatchBuffers>(limits_);
@@ -45,6 +47,9 @@ ModelRunner::ModelRunner(const EngineOptions& options)
            .kernels = "plain",
            .max_model_len = limits_.max_length,
            .total_blocks = limits_.blocks,
+           .block_tokens = kBlockTokens,
+           .max_num_seqs = limits_.max_sequences,
+           .max_num_batched_tokens = limits_.max_rows,
            .weight_bytes = model_.memory.bytes(),
            .activation_bytes = forward_->activation_bytes(),
            .kv_bytes = kv_memory_->bytes()};
@@ -117,6 +122,27 @@ void ModelRunner::enqueue_forward(const DeviceBatch& step) {
 // Padding comes last, so the real rows' logits are the first ones.
 Sampled ModelRunner::sample(const SamplingJob& job) {
   return sampler_.sample(logits(static_cast<int>(job.rows.size())), job, stream());
+}
+
+std::vector<ScoredToken> ModelRunner::score(const Chunk& chunk, std::span<const TokenId> next,
+                                            int top_count) {
+  const int rows = static_cast<int>(chunk.tokens.size());
+  require(rows <= limits_.max_sequences, "there are logits for {} rows, not {}",
+          limits_.max_sequences, rows);
+  PackedBatch packed = pack_batch({chunk});
+  packed.sample_rows.resize(rows);
+  std::iota(packed.sample_rows.begin(), packed.sample_rows.end(), 0);
+
+  forward(batch_buffers_->upload(packed, stream()));
+  scores_.download(sampler_.score(logits(rows), next, top_count, stream()), stream());
+  stream_.wait();
+
+  std::vector<ScoredToken> scores;
+  scores.reserve(rows);
+  for (int row = 0; row < rows; ++row) {
+    scores.push_back(scores_.row(row));
+  }
+  return scores;
 }
 
 Matrix<float> ModelRunner::logits(int rows) const {

@@ -4,12 +4,15 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "02-memory/given/model.h"
 #include "05-gemm/matmul.h"
 #include "06-attention/forward.h"
 #include "07-kv-cache/given/kv_memory.h"
 #include "08-batching/given/batch_buffers.h"
+#include "09-sampling/given/host_scores.h"
 #include "09-sampling/given/sampler.h"
 #include "11-fast-decode/fused_step.h"
 #include "11-fast-decode/graphs.h"
@@ -34,9 +37,14 @@ class ModelRunner {
   // One token for each row of `job`, from the logits of the last forward().
   Sampled sample(const SamplingJob& job);
 
+  // Not part of a step. Runs a chunk of at most limits().max_sequences rows, waits for it, and
+  // returns the score of next[i] in row i.
+  std::vector<ScoredToken> score(const Chunk& chunk, std::span<const TokenId> next, int top_count);
+
   [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
   [[nodiscard]] const SchedulerLimits& limits() const { return limits_; }
   [[nodiscard]] const EngineInfo& info() const { return info_; }
+  [[nodiscard]] const KvMemory& kv_memory() const { return *kv_memory_; }
 
  private:
   [[nodiscard]] Matrix<float> logits(int rows) const;
@@ -53,6 +61,7 @@ class ModelRunner {
   std::unique_ptr<ForwardPass> forward_;
   DeviceBuffer logits_;  // float [max_sequences, vocab]
   Sampler sampler_;
+  HostScores scores_;  // for score()
   std::unique_ptr<KvMemory> kv_memory_;
   std::unique_ptr<BatchBuffers> batch_buffers_;
 

@@ -56,6 +56,28 @@ TEST_CASE("a step without filters is not cut by the last step's", "[given]") {
   CHECK(tokens_drawn(0) == std::set{0, 1, 2});
 }
 
+TEST_CASE("top-p draws a kept token at both its edges", "[given]") {
+  const Stream stream;
+  Random random;
+  const auto tokens_drawn = [&](const HostMatrix& logits, float top_p) {
+    SamplingJob job;
+    for (int r = 0; r < logits.rows; ++r) {
+      job.rows.push_back({{.temperature = 1, .top_p = top_p, .seed = random.bits()}});
+    }
+    const DeviceMatrix<float> on_device(logits);
+    Sampler sampler(logits.rows, logits.cols);
+    const Tokens tokens = download(sampler.sample(on_device.view(), job, stream.get()).tokens);
+    return std::set(tokens.begin(), tokens.end());
+  };
+  // Token 1 stays away with a chance of (2/3)^100, or 10^-17.
+  CHECK(tokens_drawn(logits_of({0.6, 0.3, 0.1}, 100), 0.7F) == std::set{0, 1});
+  CHECK(tokens_drawn(logits_of({0.6, 0.3, 0.1}, 100), 0) == std::set{0});
+
+  const TokenId token =
+      *tokens_drawn(random_logits(random, 1, kLargestVocab, 0.01), 0.9999999F).begin();
+  CHECK((token >= 0 && token < kLargestVocab));
+}
+
 TEST_CASE("a list of seen tokens may be as long as the vocabulary", "[given]") {
   constexpr TokenId kUnseen = 12'345;
   const Stream stream;

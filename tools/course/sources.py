@@ -23,8 +23,12 @@ KERNEL_HEADER = re.compile(r'#\s*include\s*"([^"]*\.cuh)"')
 
 
 def code_of(path: Path) -> str:
-    """The file without its comments and strings. Every line keeps its number."""
     text = path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
+    return without_comments(text)
+
+
+def without_comments(text: str) -> str:
+    """The code without its comments and strings. Every line keeps its number."""
     return TOKEN.sub(lambda token: token["code"] or " " + "\n" * token[0].count("\n"), text)
 
 

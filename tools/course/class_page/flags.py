@@ -1,0 +1,53 @@
+"""Shows the near copies, each with links to the files, so that a person can judge."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..grading.marks import FILES
+from .copies import Copies, Match
+from .markup import Html, join, link, tag
+
+
+def count_by_student(copies: Copies) -> Counter[str]:
+    matches = copies.of_solution + copies.of_each_other
+    return Counter(name for name, _ in {(n, match.file) for match in matches for n in match.names})
+
+
+def section(copies: Copies) -> Html:
+    parts = [
+        tag("h3", "Of the solution"),
+        table(copies.of_solution),
+        tag("h3", "Of each other"),
+        table(copies.of_each_other),
+    ]
+    if copies.short:
+        names = ", ".join(file.name for file in copies.short)
+        said = f"Short answers often look alike, so here only a word-for-word copy shows: {names}."
+        parts.append(tag("p", said, class_="quiet"))
+    return join(parts, "\n")
+
+
+def table(matches: Sequence[Match]) -> Html:
+    """A row for each student or group, those with the most files first."""
+    by_names = defaultdict(list)
+    for match in matches:
+        by_names[match.names].append(match)
+    rows = [
+        tag(
+            "tr",
+            tag("td", join((tag("bdi", name) for name in names), ", ")),
+            tag("td", join(map(file_of, files), " ")),
+        )
+        for names, files in sorted(by_names.items(), key=lambda row: (-len(row[1]), row[0]))
+    ]
+    return tag("table", join(rows, "\n"), class_="copies") if rows else tag("p", "None was found.")
+
+
+def file_of(match: Match) -> Html:
+    """The file's name leads to the first student's, and a number to each other's."""
+    texts = [match.file.name, *map(str, range(2, len(match.names) + 1))]
+    links = (link(text, Path(name, FILES, match.file)) for text, name in zip(texts, match.names))
+    return tag("span", join(links, " · "), " ", tag("b", f"{match.share:.0%}"), class_="chip")

@@ -1,5 +1,5 @@
 if is_variable('tinyinfer_exe')
-  foreach name : ['generate', 'chat', 'tools', 'usage', 'stories']
+  foreach name : ['generate', 'chat', 'tools', 'usage', 'stories', 'real_ids']
     test(
       f'e2e-@name@',
       python,

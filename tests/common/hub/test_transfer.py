@@ -33,6 +33,24 @@ class ProtocolTest(HubCase):
         self.assert_holds(self.resolve(HF_ENDPOINT=mirror.url, HF_TOKEN="secret"), FILES)
         self.assertEqual(tokens_seen(self.hub.front), {None})
 
+    def test_a_relative_redirect_and_then_one_to_another_server(self) -> None:
+        def onwards(request: Request, reply: Reply) -> Reply:
+            # The hub refuses this path if its query was lost.
+            if request.path.startswith("/api/resolve-cache/") and reply.status == 200:
+                url = f"{self.hub.storage.url}/{self.hub.main}/{request.file}?signature=a%2Fb"
+                facts = {
+                    "X-Repo-Commit": self.hub.main,
+                    "X-Linked-Etag": reply.headers["ETag"],
+                    "X-Linked-Size": str(len(reply.body)),
+                }
+                return Reply(302, {"Location": url, **facts})
+            return reply
+
+        self.hub.fault = onwards
+        self.assert_holds(self.resolve(HF_TOKEN="secret"), FILES)
+        self.assertIn("config.json", {request.file for request in self.hub.storage.requests})
+        self.assertEqual(tokens_seen(self.hub.storage), {None})
+
     def test_the_token_goes_to_the_hub_alone(self) -> None:
         self.assert_holds(self.resolve(HF_TOKEN=" secret\n"), FILES)
         self.assertEqual(tokens_seen(self.hub.front), {"Bearer secret"})

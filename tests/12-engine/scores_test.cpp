@@ -6,7 +6,7 @@
 #include <set>
 
 #include "07-kv-cache/blocks.h"
-#include "pocket_engine.h"
+#include "12-engine/pocket_engine.h"
 #include "support/errors.h"
 #include "support/finish_reason.h"
 #include "support/reference.h"

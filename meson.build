@@ -58,6 +58,9 @@ if cli_dep.found()
 endif
 
 subdir('tests')
+if has_all_solutions
+  subdir('tools/course/grading/harness')
+endif
 alias_target('all-kernels', all_kernels)
 
 # ./course reads from this what `auto` came to.

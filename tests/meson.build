@@ -47,6 +47,7 @@ without_given_tests = generator(
 )
 check_rules = files('../tools/check_rules.py')
 stage_suites = []
+stage_programs = {}
 foreach name, chapter : chapters
   if 'student' not in chapter['present']
     continue
@@ -68,6 +69,7 @@ foreach name, chapter : chapters
     link_with: linked,
     kwargs: test_program,
   )
+  stage_programs += {name: exe}
 
   number = name.substring(0, 2)
   suites = [name, number, name.substring(3)] + (number.startswith('0') ? [number[1]] : [])

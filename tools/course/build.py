@@ -31,9 +31,9 @@ class Build:
             if subprocess.call(command, cwd=self.folder, env=self.env, stdout=sys.stderr) != 0:
                 raise CourseError("the build failed; the reason is above")
 
-    def compile_quietly(self, target: str) -> ninja.Outcome:
+    def compile_quietly(self, *targets: str) -> ninja.Outcome:
         with locked(self.folder / "course.lock", WAITING):
-            return ninja.run(self.folder, target, self.env)
+            return ninja.run(self.folder, targets, self.env)
 
     def set_option(self, name: str, value: str) -> None:
         command = ["meson", "configure", str(self.folder), f"-D{name}={value}"]

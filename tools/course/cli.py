@@ -10,6 +10,7 @@ from .commands import (
     demo,
     doctor,
     export,
+    grade,
     hint,
     next_task,
     report,
@@ -24,7 +25,7 @@ from .project import CourseError, Project, say
 
 COMMANDS = [run, test, setup]
 COMMANDS += [next_task, check, watch, hint, demo, chat, status, report, reset, doctor]
-COMMANDS += [export]  # the instructor's
+COMMANDS += [grade, export]  # the instructor's
 EXIT_INTERRUPTED = 130
 
 

@@ -24,9 +24,9 @@ class Outcome:
     messages: str  # errors, or after a success any warnings
 
 
-def run(folder: Path, target: str, env: dict[str, str]) -> Outcome:
+def run(folder: Path, targets: Iterable[str], env: dict[str, str]) -> Outcome:
     with subprocess.Popen(
-        ["ninja", target],
+        ["ninja", *targets],
         cwd=folder,
         env={**env, "NINJA_STATUS": "[ninja %f/%t] "},
         stdout=subprocess.PIPE,

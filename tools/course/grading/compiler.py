@@ -1,0 +1,122 @@
+"""Compiles a student's files in the sandbox, one by one, so that each fault has an owner."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import ninja
+from ..manifest import Manifest
+from .bubblewrap import View, is_in
+from .marks import Outcome, Verdict
+from .sandbox import Ending, Job, Sandbox
+from .shared_build import SharedBuild, Step
+
+Files = Mapping[Path, bytes]  # by their paths from the root
+
+SHOWN = ["common", "tools/build"]  # all that the compiler sees of the course, besides the headers
+SCRATCH_PREFIX = "tinyinfer-grading-"
+SCRATCH_FOLDERS = re.compile(rf"/\S*{SCRATCH_PREFIX}\w+/(tmp\w+/)+(build/)?")
+MOST_LINES = 30
+MOST_LINE_LENGTH = 300
+
+
+class BuildFault(Exception):
+    def __init__(self, outcome: Outcome) -> None:
+        super().__init__(outcome.why)
+        self.outcome = outcome
+
+
+@dataclass(frozen=True)
+class Compiler:
+    """Has a tree like the course's, with a student's files, and no solution or test."""
+
+    shared: SharedBuild
+    sandbox: Sandbox
+    tree: Path
+
+    @classmethod
+    def with_files(cls, shared: SharedBuild, sandbox: Sandbox, files: Files) -> Compiler:
+        project, tree = shared.project, sandbox.new_folder()
+        # chapters/ may hold the instructor's own answers.
+        answers = {file for chapter in Manifest(project) for file in chapter.files}
+        found = (
+            path for end in ["h", "cuh"] for path in project.root.glob(f"chapters/*/**/*.{end}")
+        )
+        headers = {project.relative(path) for path in found} - answers
+        contents = {header: (project.root / header).read_bytes() for header in headers}
+        for path, text in {**contents, **files}.items():
+            (tree / path).parent.mkdir(parents=True, exist_ok=True)
+            (tree / path).write_bytes(text)
+        for name in ["build", "tools"]:
+            (tree / name).mkdir()
+        for path in tree.rglob("*"):
+            path.chmod(0o755)  # for the sandbox's user, whatever the umask
+        for name in SHOWN:
+            (tree / name).symlink_to(project.root / name)
+        return cls(shared, sandbox, tree)
+
+    def compile(self, file: Path, mode: str) -> Path:
+        """Gives the object file, or raises a BuildFault."""
+        steps = self.shared.compile_steps(file, mode)
+        for step in steps:
+            self._run(file, step)
+        return self.tree / "build" / steps[-1].output
+
+    def preprocess(self, file: Path, mode: str) -> str:
+        """For a file that has been compiled."""
+        step = self.shared.compile_steps(file, mode)[-1]
+        output = f"{step.output}.ii"
+        swaps = {"-c": "-E", step.output: output}
+        self._run(file, Step(tuple(swaps.get(w, w) for w in step.words), step.source, output))
+        return (self.tree / "build" / output).read_text(encoding="utf-8", errors="replace")
+
+    def _run(self, file: Path, step: Step) -> None:
+        folder = self.tree / "build"
+        (folder / step.output).parent.mkdir(parents=True, exist_ok=True)
+        command = [self._in_tree(word) for word in step.words]
+        if command[0].endswith(".py"):
+            command = [self.sandbox.python, "-I", *command]
+        shown = [self.shared.project.root / name for name in SHOWN]
+        ending = self.sandbox.run(Job(command, View(folder, [self.tree, *shown], [folder])))
+
+        self._refuse_private_includes(file, (folder / step.output).parent, shown)
+        if ending.limit:
+            why = f"Compiling {file} {self.sandbox.limits.explain(ending.limit)}."
+            raise BuildFault(Outcome(Verdict.OVER_LIMIT, why))
+        if ending.status != 0:
+            why = f"{file} does not compile:\n{messages(ending, self.shared)}"
+            raise BuildFault(Outcome(Verdict.NOT_BUILT, why))
+
+    def _in_tree(self, word: str) -> str:
+        path, project = Path(word), self.shared.project
+        if path.is_relative_to(project.root) and not path.is_relative_to(project.deps):
+            return str(self.tree / project.relative(path))
+        return word
+
+    def _refuse_private_includes(self, file: Path, folder: Path, shown: Sequence[Path]) -> None:
+        """Without bubblewrap the compiler can read the solutions, but it lists what it has read."""
+        packages = [tool for tool in self.sandbox.tools if is_in(tool, self.sandbox.private)]
+        allowed = [self.tree, *shown, *packages]
+        for listing in list(folder.glob("*.d")):
+            names = re.findall(r"(?:\\.|[^\s\\])+", listing.read_text(errors="surrogateescape"))
+            listing.unlink()
+            for name in names:
+                path = (self.tree / "build" / re.sub(r"\\(.)", r"\1", name)).resolve()
+                if is_in(path, self.sandbox.private) and not is_in(path, allowed):
+                    why = f"{file} includes {path.name}, which is neither yours nor given to you."
+                    raise BuildFault(Outcome(Verdict.FORBIDDEN, why))
+
+
+def messages(ending: Ending, shared: SharedBuild) -> str:
+    lines = plain_paths(ending.output, shared).strip().splitlines()
+    kept = [line[:MOST_LINE_LENGTH] for line in lines[:MOST_LINES]]
+    return "\n".join([*kept, "..."] if len(lines) > MOST_LINES else kept)
+
+
+def plain_paths(text: str, shared: SharedBuild) -> str:
+    """Makes paths read as they do in the student's own checkout."""
+    text = SCRATCH_FOLDERS.sub("", text)
+    return ninja.from_root(text.replace(f"{shared.folder}/", ""), shared.project.root)

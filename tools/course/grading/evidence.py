@@ -1,0 +1,112 @@
+"""Runs a program's tests, and takes nothing but the witness's word for a pass.
+
+harness/witness.cpp reports each test's end, under a secret that it reads before any student's code
+runs. An exit status, printed text or Catch2's report only ever explains a failure.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import secrets
+import signal
+import tempfile
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from .. import catch2
+from .bubblewrap import View
+from .compiler import messages, plain_paths
+from .marks import Outcome, Verdict
+from .sandbox import Ending, Job, Sandbox
+from .shared_build import SharedBuild
+
+MOST_FILE_BYTES = 1 << 20
+MOST_REPORT_LENGTH = 3000
+FATAL_SIGNAL = re.compile(r"^SIG[A-Z]+ - .*\n?", re.MULTILINE)
+
+# Timings need the device to themselves, and a GPU's memory may not hold two tasks' tests.
+device_lock = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Evidence:
+    testimony: list[str]
+    ending: Ending
+    failure: str  # the first in Catch2's report, in plain words
+    printed: str
+
+    @property
+    def tests_passed(self) -> int:
+        return self.testimony.count("passed")
+
+    def numbers(self, key: str) -> list[float]:
+        lines = [line.split() for line in self.testimony]
+        return [float(word) for words in lines if words[0] == key for word in words[1:]]
+
+
+def gather(shared: SharedBuild, sandbox: Sandbox, program: Path, tag: str, seed: int) -> Evidence:
+    secret = secrets.token_hex(16)
+    has_gpu = shared.device == "cuda"
+    view = View(program.parent, [program, shared.project.root / "models/pocket"], has_gpu=has_gpu)
+    with nameless_file(sandbox) as testimony, nameless_file(sandbox) as report:
+        command = [str(program), f"[{tag}]", "--abort", "--order", "decl"]
+        command += ["--rng-seed", str(seed % 2**32), "--allow-running-no-tests"]
+        command += ["--reporter", f"xml::out=/dev/fd/{report.fileno()}"]
+        env = {
+            "TINYINFER_SEED": str(seed),
+            "TINYINFER_TESTIMONY": f"/dev/fd/{testimony.fileno()}",
+            "TINYINFER_EMULATOR_THREADS": "1",
+        }
+        job = Job(command, view, env, secret.encode(), [testimony.fileno(), report.fileno()])
+        with device_lock if has_gpu else contextlib.nullcontext():
+            ending = sandbox.run(job)
+        lines = testimony.read(MOST_FILE_BYTES).decode(errors="replace")
+        try:
+            failure = catch2.first_failure(report.read(MOST_FILE_BYTES))
+        except (ValueError, LookupError):  # the student's code wrote it
+            failure = ""
+
+    failure = plain_paths(failure, shared)[:MOST_REPORT_LENGTH]
+    believed = re.findall(rf"{secret} (\w.*)\n", lines)
+    return Evidence(believed, ending, failure, messages(ending, shared))
+
+
+@contextlib.contextmanager
+def nameless_file(sandbox: Sandbox) -> Iterator[IO[bytes]]:
+    """A file with a name could be swapped for a link to one that the grader must not show."""
+    with tempfile.TemporaryFile(dir=sandbox.scratch) as file:
+        os.fchmod(file.fileno(), 0o666)
+        yield file
+
+
+def judge(evidence: Evidence, tests: int, sandbox: Sandbox) -> Outcome:
+    """`tests` is how many the solution passes."""
+    status, limit, testimony = evidence.ending.status, evidence.ending.limit, evidence.testimony
+    has_failed = "failed" in testimony
+    is_whole = "ended" in testimony and "skipped" not in testimony
+    if status == 0 and is_whole and not has_failed and evidence.tests_passed == tests:
+        return Outcome(Verdict.PASSED)
+
+    if limit:
+        verdict, summary = Verdict.OVER_LIMIT, f"It {sandbox.limits.explain(limit)}."
+    elif status is not None and status < 0:
+        verdict, summary = Verdict.CRASHED, f"It crashed: {signal.strsignal(-status)}."
+    elif unfinished := catch2.UNFINISHED.search(evidence.failure):
+        return Outcome(Verdict.NOT_WRITTEN, unfinished[0])
+    elif has_failed:
+        verdict, summary = Verdict.FAILED, ""
+    elif "skipped" in testimony:
+        verdict, summary = Verdict.ENDED_EARLY, "It skipped a test."
+    else:
+        verdict = Verdict.ENDED_EARLY
+        summary = f"It exited with status {status}, after {evidence.tests_passed} of {tests} tests."
+
+    failure = FATAL_SIGNAL.sub("", evidence.failure)
+    # The emulator both prints a report and hands it to the test.
+    news = "\n".join(line for line in evidence.printed.splitlines() if line.strip() not in failure)
+    return Outcome(verdict, "\n\n".join(filter(None, [summary, failure.strip(), news])))

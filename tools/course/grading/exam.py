@@ -1,0 +1,139 @@
+"""What every submission of a class is measured against. It is prepared once."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import starters
+from ..manifest import Chapter, Task
+from ..project import CourseError
+from . import evidence, hidden, linker, symbols
+from .compiler import BuildFault, Compiler
+from .evidence import Evidence
+from .sandbox import Sandbox
+from .shared_build import SharedBuild
+from .symbols import Symbols
+
+TOGETHER = "together"  # the tag of the tests in harness/together/
+
+
+@dataclass(frozen=True)
+class Contract:
+    """The symbols of one chapter's stage."""
+
+    functions: Mapping[Path, frozenset[str]]  # what each of the student's files must define
+    around: Symbols  # of everything else in the program
+
+
+class Exam:
+    def __init__(
+        self, shared: SharedBuild, sandbox: Sandbox, chapters: Sequence[Chapter], seed: int
+    ) -> None:
+        self.shared = shared
+        self.chapters = chapters
+        self.seed = seed
+        self.starters = starters.for_every_task(shared.project)
+        self.together = together_program(shared, chapters)
+        self.contracts: dict[str, Contract] = {}
+        self.hidden_objects: dict[str, list[Path]] = {}
+        self.test_counts: dict[tuple[str, str], int] = {}  # by program and tag
+        self._sandbox = sandbox
+        self._starter_objects: dict[Path, Path] = {}
+        self._starter_locks = {file: threading.Lock() for file in self.starters}
+
+    def prepare(self, pool: Executor, hidden_tests: Mapping[str, Sequence[Path]]) -> None:
+        """Runs the solutions first: a test that fails them on this seed would wrong the class."""
+        programs = [f"graded-{chapter.name}" for chapter in self.chapters]
+        self.shared.build_programs([*programs, self.together])
+        jobs = [
+            pool.submit(self._prepare_chapter, chapter, hidden_tests.get(chapter.name, []))
+            for chapter in self.chapters
+        ]
+        jobs.append(pool.submit(self._count_tests, self.shared.program(self.together), TOGETHER))
+        for job in jobs:
+            job.result()
+
+    def starter_object(self, file: Path) -> Path:
+        """Stands in for a file that cannot be used, so that the rest can still be linked."""
+        with self._starter_locks[file]:
+            if file not in self._starter_objects:
+                compiler = Compiler.with_files(self.shared, self._sandbox, self.starters)
+                try:
+                    self._starter_objects[file] = compiler.compile(file, self.shared.test_mode)
+                except BuildFault as fault:
+                    raise CourseError(f"the course's starter cannot be built. {fault}") from fault
+            return self._starter_objects[file]
+
+    def run(self, sandbox: Sandbox, program: Path, tag: str) -> Evidence:
+        return evidence.gather(self.shared, sandbox, program, tag, self.seed)
+
+    def has_hidden_tests(self, task: Task) -> bool:
+        return self.test_counts.get((f"hidden-{task.chapter}", task.name), 0) > 0
+
+    def _prepare_chapter(self, chapter: Chapter, hidden_tests: Sequence[Path]) -> None:
+        self.contracts[chapter.name] = read_contract(self.shared, chapter)
+        # If not even this compiles, the fault is the sandbox's, and no student should pay for it.
+        self.starter_object(compiled_files(chapter)[0])
+        programs = [self.shared.program(f"graded-{chapter.name}")]
+        if hidden_tests:
+            programs.append(self._build_hidden(chapter, hidden_tests))
+        for program in programs:
+            for task in chapter.tasks:
+                self._count_tests(program, task.name)
+
+    def _build_hidden(self, chapter: Chapter, sources: Sequence[Path]) -> Path:
+        objects = [hidden.compile_test(self.shared, s, self._sandbox.new_folder()) for s in sources]
+        self.hidden_objects[chapter.name] = objects
+        try:
+            return linker.link(self.shared, self._sandbox, f"hidden-{chapter.name}", {}, objects)
+        except BuildFault as fault:
+            raise CourseError(f"the hidden tests of {chapter.name}: {fault}") from fault
+
+    def _count_tests(self, program: Path, tag: str) -> None:
+        found = self.run(self._sandbox, readable_copy(self._sandbox, program), tag)
+        outcome = evidence.judge(found, found.tests_passed, self._sandbox)
+        if not outcome.passed:
+            raise CourseError(
+                f"nobody was marked, since the solution itself fails [{tag}] of {program.name} "
+                f"with seed {self.seed}:\n{outcome.why}"
+            )
+        if found.tests_passed == 0 and not program.name.startswith("hidden-"):
+            raise CourseError(f"nobody was marked, since {program.name} has no test tagged [{tag}]")
+        self.test_counts[program.name, tag] = found.tests_passed
+
+
+def readable_copy(sandbox: Sandbox, program: Path) -> Path:
+    """The build folder may be closed to the sandbox's user."""
+    copy = sandbox.new_folder() / program.name
+    copy.write_bytes(program.read_bytes())
+    copy.chmod(0o755)
+    return copy
+
+
+def compiled_files(chapter: Chapter) -> list[Path]:
+    return [file for file in chapter.files if file.suffix in (".cpp", ".cu")]
+
+
+def together_program(shared: SharedBuild, chapters: Sequence[Chapter]) -> str:
+    """The smallest engine that has all of these chapters."""
+    names = sorted(path.name for path in shared.project.root.glob("solutions/*"))
+    programs = (f"together-{name}" for name in names if name >= chapters[-1].name)
+    found = next(filter(shared.has_program, programs), None)
+    if found is None:
+        raise CourseError(f"no program in the grader's harness/together/ runs {chapters[-1].name}")
+    return found
+
+
+def read_contract(shared: SharedBuild, chapter: Chapter) -> Contract:
+    functions = {}
+    for file in compiled_files(chapter):
+        solution = shared.compile_steps(file, shared.test_mode, "solution")[-1].output
+        functions[file] = symbols.of_course(shared.folder, [solution]).strong
+    words = shared.link_step(f"graded-{chapter.name}").words
+    own = f"chapters/lib{chapter.name}-solution"
+    others = [word for word in words if word.endswith((".a", ".o")) and not word.startswith(own)]
+    return Contract(functions, symbols.of_course(shared.folder, others))

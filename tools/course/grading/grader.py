@@ -1,0 +1,150 @@
+"""Marks submissions side by side, a chapter at a time, on parts that it builds once."""
+
+from __future__ import annotations
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..manifest import Task
+from ..project import CourseError, Project, say
+from . import compiler, records, together
+from .bar import Bar
+from .chapter import ChapterMarker
+from .exam import Exam
+from .handin import HandIn
+from .marks import Marks, Outcome, TaskMark
+from .sandbox import Sandbox, stopping, strongest
+from .settings import Settings
+from .shared_build import SharedBuild
+from .speed import Speed, Timer
+
+NO_BUBBLEWRAP = (
+    "warning: bubblewrap is not in use, so students' code can reach the network, and whatever "
+    "files {} can. Install bubblewrap, or grade on a machine that you can throw away"
+)
+
+
+@dataclass(frozen=True)
+class Paper:
+    """A submission that has been read."""
+
+    name: str
+    hand_in: HandIn
+    fingerprint: str
+
+
+@contextlib.contextmanager
+def threads(count: int) -> Iterator[Executor]:
+    pool = ThreadPoolExecutor(count)
+    try:
+        yield pool
+    except BaseException:
+        stopping.set()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextlib.contextmanager
+def open_sandbox(
+    shared: SharedBuild, timed: SharedBuild | None, settings: Settings
+) -> Iterator[Sandbox]:
+    stopping.clear()
+    root = shared.project.root
+    with tempfile.TemporaryDirectory(prefix=compiler.SCRATCH_PREFIX) as folder:
+        scratch = Path(folder).resolve()
+        scratch.chmod(0o711)
+        private = [root, scratch, settings.out, *settings.submissions.values()]
+        private += [settings.hidden_folder] if settings.hidden_folder else []
+        tools = {*shared.tools(), *(timed.tools() if timed else [])}
+        plain = Sandbox(scratch, settings.limits, sorted(tools), [p.resolve() for p in private])
+        needed = [root / name for name in [*compiler.SHOWN, "models/pocket"]]
+        sandbox = strongest(plain, needed, may_wrap=settings.sandbox != "none")
+        if not sandbox.has_bubblewrap:
+            if settings.sandbox == "bubblewrap":
+                raise CourseError("bubblewrap is not installed, or may not make namespaces here")
+            say(NO_BUBBLEWRAP.format("any user" if sandbox.changes_user else "you"))
+        yield sandbox
+
+
+def mark_all(project: Project, settings: Settings, papers: list[Paper]) -> None:
+    shared = SharedBuild(project, settings.device)
+    timed = None
+    if settings.speed_on:
+        is_same = settings.speed_on == settings.device
+        timed = shared if is_same else SharedBuild(project, settings.speed_on)
+
+    with open_sandbox(shared, timed, settings) as sandbox, threads(settings.jobs) as workers:
+        say(f"Building what the class shares, and testing the solutions with seed {settings.seed}")
+        exam = Exam(shared, sandbox, settings.chapters, settings.seed)
+        exam.prepare(workers, settings.hidden_tests)
+        timer = Timer(timed, settings.chapters, settings.seed) if timed else None
+        if timer:
+            timer.prepare(sandbox)
+
+        with contextlib.closing(Bar(len(papers) * (len(settings.chapters) + 1))) as bar:
+            grader = Grader(settings, exam, timer, sandbox, workers, bar)
+            # These only wait for the workers, and keep a few submissions under way at once.
+            with threads(settings.jobs) as clerks:
+                list(clerks.map(grader.mark, papers))
+
+
+@dataclass(frozen=True)
+class Grader:
+    settings: Settings
+    exam: Exam
+    timer: Timer | None
+    sandbox: Sandbox
+    workers: Executor
+    bar: Bar
+
+    def mark(self, paper: Paper) -> None:
+        with tempfile.TemporaryDirectory(dir=self.sandbox.scratch) as folder:
+            Path(folder).chmod(0o711)
+            sandbox = replace(self.sandbox, scratch=Path(folder), spent=[])
+            files = paper.hand_in.files
+            markers = [ChapterMarker(self.exam, sandbox, c, files) for c in self.settings.chapters]
+            tasks = [task for marked in self.workers.map(self._chapter, markers) for task in marked]
+            works = self.workers.submit(together.check, self.exam, sandbox, markers).result()
+        self.bar.advance()
+
+        student = Marks(
+            name=paper.name,
+            seed=self.settings.seed,
+            tasks=tuple(tasks),
+            together=works,
+            notes=tuple(paper.hand_in.notes),
+            sandbox=sandbox.name,
+            seconds=round(sum(sandbox.spent), 1),
+            fingerprint=paper.fingerprint,
+        )
+        marked = {f: files[f] for c in self.settings.chapters for f in c.files if f in files}
+        failures = [f"{t.key}\n{why}\n" for m in markers for t, why in m.hidden_failures.items()]
+        records.store_evidence(self.settings.out / paper.name, marked, "\n".join(failures))
+        records.store_marks(self.settings.out / paper.name, student)
+        self.bar.print(headline(student))
+
+    def _chapter(self, marker: ChapterMarker) -> list[TaskMark]:
+        marker.mark()
+        speeds = self.timer.measure(marker) if self.timer else {}
+        self.bar.advance()
+        return [
+            self._task_mark(task, outcome, speeds.get(task, Speed()))
+            for task, outcome in marker.outcomes.items()
+        ]
+
+    def _task_mark(self, task: Task, outcome: Outcome, speed: Speed) -> TaskMark:
+        points = self.settings.points[task.key]
+        return TaskMark(
+            task.chapter, task.name, task.title, points, outcome, speed.ratio, speed.note
+        )
+
+
+def headline(student: Marks) -> str:
+    score = f"{student.score:g}/{student.max_score:g}"
+    see = "  (see the notes in its feedback)" if student.notes else ""
+    return f"{score:>9}  {student.name}{see}"

@@ -1,0 +1,143 @@
+"""Finds a student's files in whatever was handed in."""
+
+from __future__ import annotations
+
+import codecs
+import itertools
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from pathlib import Path
+
+from . import archives
+from .archives import DAMAGE, Entry
+
+MOST_FILE_BYTES = 1 << 20
+MOST_ENTRIES = 200_000
+MOST_COPIES = 20  # of one file
+MOST_NOTES = 20
+NOT_THE_WORK = {"__macosx", ".git", ".course", ".deps", "build-scratch"}
+ARCHIVE_ENDINGS = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
+
+
+class Layout(IntEnum):
+    """Only the first of these that a submission has is read."""
+
+    CHAPTERS = 0  # chapters/04-rmsnorm/rmsnorm_tree.cu
+    ONE_FOLDER = 1  # 04-rmsnorm/rmsnorm_tree.cu
+    LOOSE = 2  # rmsnorm_tree.cu, as Gradescope stores files that were dragged in
+
+
+@dataclass(frozen=True)
+class Copy:
+    name: str
+    layout: Layout
+    depth: int
+    contents: bytes
+
+
+@dataclass
+class HandIn:
+    files: dict[Path, bytes] = field(default_factory=dict)  # by their paths from the root
+    notes: list[str] = field(default_factory=list)
+
+    def note(self, text: str) -> None:
+        if len(self.notes) < MOST_NOTES and text not in self.notes:
+            self.notes.append(text)
+
+
+def read(path: Path, starters: Mapping[Path, bytes]) -> HandIn:
+    """`starters` has the files to look for. It never fails: what cannot be read is noted."""
+    hand_in = HandIn()
+    copies = find_copies(path, starters, hand_in)
+    if not copies and (inner := lone_archive(path)):
+        copies = find_copies(inner, starters, hand_in)
+    if not copies:
+        hand_in.note("None of the course's files was found. Hand in the chapters/ folder.")
+        return hand_in
+
+    layout = min(copy.layout for found in copies.values() for copy in found)
+    for file, found in copies.items():
+        if rivals := [copy for copy in found if copy.layout == layout]:
+            hand_in.files[file] = choose(rivals, starters[file], hand_in)
+    return hand_in
+
+
+def lone_archive(path: Path) -> Path | None:
+    """Moodle and others give each student a folder, with the upload in it."""
+    names = path.iterdir() if path.is_dir() else []
+    found = [name for name in names if name.name.lower().endswith(ARCHIVE_ENDINGS)]
+    return found[0] if len(found) == 1 and not found[0].is_symlink() else None
+
+
+def find_copies(path: Path, wanted: Collection[Path], hand_in: HandIn) -> dict[Path, list[Copy]]:
+    by_name: dict[str, list[Path]] = {}
+    for file in wanted:
+        by_name.setdefault(file.name.lower(), []).append(file)
+
+    copies: dict[Path, list[Copy]] = {}
+    try:
+        listing = archives.entries(path)
+        for entry in itertools.islice(listing, MOST_ENTRIES):
+            parts = entry.name.replace("\\", "/").lower().split("/")
+            parts = [part for part in parts if part not in ("", ".")] or [""]
+            for file in by_name.get(parts[-1], []):
+                layout = layout_of(parts, file, is_unique=len(by_name[parts[-1]]) == 1)
+                if layout is None or len(copies.get(file, [])) >= MOST_COPIES:
+                    continue
+                if ".." in parts:
+                    hand_in.note(f"{entry.name} was left out: it points outside the archive.")
+                elif (contents := contents_of(entry, hand_in)) is not None:
+                    copy = Copy(entry.name, layout, len(parts), contents)
+                    copies.setdefault(file, []).append(copy)
+        if next(listing, None):
+            hand_in.note(f"Only the first {MOST_ENTRIES:,} files of {path.name} were looked at.")
+    except DAMAGE as error:
+        hand_in.note(f"{path.name} could not be read{' to its end' if copies else ''}: {error}.")
+    return copies
+
+
+def layout_of(parts: list[str], file: Path, is_unique: bool) -> Layout | None:
+    *folders, _ = parts
+    if NOT_THE_WORK.intersection(folders):
+        return None
+    if folders[-2:] == ["chapters", file.parent.name]:
+        return Layout.CHAPTERS
+    if "solutions" in folders[-2:]:  # the course's, in a student's checkout
+        return None
+    if folders[-1:] == [file.parent.name]:
+        return Layout.ONE_FOLDER
+    return Layout.LOOSE if is_unique else None
+
+
+def contents_of(entry: Entry, hand_in: HandIn) -> bytes | None:
+    try:
+        file = entry.open() if entry.open else None
+        if file is None:
+            raise ValueError("it is a link, or not an ordinary file")
+        with file:
+            contents = file.read(MOST_FILE_BYTES + 1)
+        if len(contents) > MOST_FILE_BYTES:
+            raise ValueError(f"it is larger than {MOST_FILE_BYTES >> 20} MiB")
+    except DAMAGE as error:
+        hand_in.note(f"{entry.name} was left out: {error}.")
+        return None
+    return as_saved_on_linux(contents)
+
+
+def as_saved_on_linux(contents: bytes) -> bytes:
+    if contents.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        contents = contents.decode("utf-16", errors="replace").encode()
+    contents = contents.removeprefix(codecs.BOM_UTF8)
+    return contents.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def choose(copies: list[Copy], starter: bytes, hand_in: HandIn) -> bytes:
+    """An edited copy, the one in the fewest folders, and of those the last, as unzip would keep."""
+    edited = [copy for copy in copies if copy.contents != starter] or copies
+    chosen = min(reversed(edited), key=lambda copy: copy.depth)
+    if any(copy.contents != chosen.contents for copy in copies):
+        is_twice = sum(copy.name == chosen.name for copy in copies) > 1
+        which = f"the last {chosen.name}" if is_twice else chosen.name
+        hand_in.note(f"There are {len(copies)} differing copies of a file. {which} was marked.")
+    return chosen.contents

@@ -1,0 +1,59 @@
+#include "witness.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+#include <catch2/reporters/catch_reporter_event_listener.hpp>
+#include <catch2/reporters/catch_reporter_registrars.hpp>
+
+#include <cstdio>
+#include <cstdlib>
+
+namespace tinyinfer::test {
+namespace {
+
+constexpr int kSecretLength = 32;
+
+char secret[kSecretLength + 1];
+
+void take_secret() {
+  if (read(STDIN_FILENO, secret, kSecretLength) != kSecretLength) {
+    secret[0] = '\0';
+  }
+}
+
+// What is listed in this section runs before every constructor, so before any of a student's.
+[[gnu::used, gnu::section(".preinit_array")]] void (*const kTakeSecretFirst)() = take_secret;
+
+class Witness : public Catch::EventListenerBase {
+ public:
+  using EventListenerBase::EventListenerBase;
+
+  void testRunStarting(const Catch::TestRunInfo& /*run*/) override { testify("started"); }
+
+  void testCaseEnded(const Catch::TestCaseStats& test) override {
+    if (test.totals.testCases.skipped > 0) {
+      testify("skipped");
+    } else if (test.totals.testCases.passed > 0) {
+      testify("passed");
+    } else {
+      testify("failed");
+    }
+  }
+
+  void testRunEnded(const Catch::TestRunStats& /*run*/) override { testify("ended"); }
+};
+
+CATCH_REGISTER_LISTENER(Witness)
+
+}  // namespace
+
+void testify(std::string_view words) {
+  const char* path = std::getenv("TINYINFER_TESTIMONY");
+  std::FILE* file = path == nullptr ? nullptr : std::fopen(path, "a");
+  if (file != nullptr) {
+    fmt::print(file, "{} {}\n", secret, words);
+    std::fclose(file);
+  }
+}
+
+}  // namespace tinyinfer::test

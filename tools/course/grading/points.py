@@ -1,0 +1,40 @@
+"""The points of each task: the manifest's, or those of the instructor's own file."""
+
+from __future__ import annotations
+
+import json
+import math
+from pathlib import Path
+
+from ..manifest import Manifest
+from ..project import CourseError
+
+EXAMPLE = '{"04-rmsnorm/tree": 3, "04-rmsnorm/shuffle": 7}'
+
+
+def read(manifest: Manifest, path: Path | None) -> dict[str, float]:
+    points: dict[str, float] = {t.key: t.points for chapter in manifest for t in chapter.tasks}
+    if path is None:
+        return points
+    try:
+        pairs = json.loads(path.read_bytes(), object_pairs_hook=tuple)
+    except ValueError as error:
+        raise CourseError(f"{path} is not JSON ({error}). It should be like {EXAMPLE}") from error
+    if not isinstance(pairs, tuple):
+        raise CourseError(f"{path} should be like {EXAMPLE}")
+
+    changed: dict[str, float] = {}
+    for name, value in pairs:
+        chapter, slash, task = name.strip().partition("/")
+        try:
+            if not slash:
+                raise CourseError(f"{name} is not a task. The file should be like {EXAMPLE}")
+            key = manifest.chapter(chapter).task(task).key
+        except CourseError as error:
+            raise CourseError(f"{path}: {error}") from error
+        if type(value) not in (int, float) or not 0 <= value < math.inf:
+            raise CourseError(f"{path}: the points of {name} must be a number, zero or more")
+        if key in changed:
+            raise CourseError(f"{path} gives the points of {key} twice")
+        changed[key] = value
+    return {**points, **changed}

@@ -1,0 +1,74 @@
+"""What lets a run carry on where it stopped: the class's seed, and what each mark holds for."""
+
+from __future__ import annotations
+
+import hashlib
+import secrets
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from ..project import CourseError, Project, write_whole
+from . import feedback, marks
+from .marks import Marks
+
+RECORD = "grading.json"
+HIDDEN_FAILURES = "hidden-failures.txt"
+SEEDS = 10**9  # short enough for a spreadsheet to keep every digit
+DECIDING = ["chapters", "common", "solutions", "tests", "models/pocket", "tools/course/grading"]
+DECIDING_ENDINGS = {".h", ".cuh", ".cpp", ".cu", ".json", ".build", ".safetensors"}
+
+
+def require_ours(out: Path) -> None:
+    """A submission's folder there is written over."""
+    if out.exists() and not (out / RECORD).exists() and any(out.glob("[!.]*")):
+        raise CourseError(f"{out} holds other files. Name a new folder, or one of earlier marks")
+
+
+def class_seed(out: Path, asked: int | None) -> int:
+    """A late submission, or the rest of an interrupted run, gets the same inputs as the others."""
+    earlier = marks.read_versioned(out / RECORD) if (out / RECORD).exists() else {}
+    seed = earlier.get("seed", secrets.randbelow(SEEDS)) if asked is None else asked
+    if not isinstance(seed, int) or seed < 0:
+        raise marks.damaged(out / RECORD, ValueError(seed))
+    marks.write_versioned(out / RECORD, {"seed": seed})
+    return seed
+
+
+def digest(parts: Iterable[object]) -> str:
+    hashed = hashlib.sha256()
+    for part in parts:
+        hashed.update(hashlib.sha256(repr(part).encode()).digest())
+    return hashed.hexdigest()[:32]
+
+
+def course_digest(project: Project, student_files: Iterable[Path]) -> str:
+    """Of everything that decides a mark. The instructor's own answers in chapters/ do not."""
+    paths = {path for top in DECIDING for path in (project.root / top).rglob("*")}
+    paths = {path for path in paths if path.suffix in DECIDING_ENDINGS}
+    paths |= set(Path(__file__).parent.glob("*.py"))
+    paths -= {project.root / file for file in student_files}
+    return digest(path.read_bytes() for path in sorted(paths))
+
+
+def earlier_marks(folder: Path, fingerprint: str) -> Marks | None:
+    earlier = marks.read_marks(folder) if (folder / marks.MARKS).exists() else None
+    return earlier if earlier and earlier.fingerprint == fingerprint else None
+
+
+def store_evidence(folder: Path, files: Mapping[Path, bytes], hidden_failures: str) -> None:
+    (folder / marks.MARKS).unlink(missing_ok=True)
+    (folder / HIDDEN_FAILURES).unlink(missing_ok=True)
+    shutil.rmtree(folder / marks.FILES, ignore_errors=True)
+    folder.mkdir(exist_ok=True)
+    for file, contents in files.items():
+        path = folder / marks.FILES / file
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(contents)
+    if hidden_failures:
+        write_whole(folder / HIDDEN_FAILURES, feedback.printable(hidden_failures).encode())
+
+
+def store_marks(folder: Path, student: Marks) -> None:
+    feedback.write(folder, student)
+    marks.write_marks(folder, student)  # last, since it says that the submission is done

@@ -1,0 +1,80 @@
+"""One run of ./course grade: finds what is still to mark, has it marked, and sums up the class."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .. import starters
+from ..class_page import write_class_page
+from ..project import Project, say
+from . import gradebook, grader, handin, marks, records
+from .grader import Paper
+from .marks import Marks
+from .settings import Settings
+
+
+def grade(project: Project, settings: Settings) -> None:
+    all_starters = starters.for_every_task(project)
+    conditions = records.digest([records.course_digest(project, all_starters), *deciding(settings)])
+    marked_files = {file for chapter in settings.chapters for file in chapter.files}
+
+    papers = []
+    for name, path in settings.submissions.items():
+        hand_in = handin.read(path, all_starters)
+        # A kernel may include the student's own header from another chapter.
+        used = [
+            (f, text)
+            for f, text in hand_in.files.items()
+            if f in marked_files or f.suffix == ".cuh"
+        ]
+        fingerprint = f"{conditions}-{records.digest([*sorted(used), *hand_in.notes])}"
+        if earlier := records.earlier_marks(settings.out / name, fingerprint):
+            student = with_points(replace(earlier, name=name), settings)
+            records.store_marks(settings.out / name, student)
+            print(f"{grader.headline(student)}  (marked earlier)", flush=True)
+        else:
+            papers.append(Paper(name, hand_in, fingerprint))
+    if papers:
+        grader.mark_all(project, settings, papers)
+
+    students = marks.read_class(settings.out)
+    warn_of_other_conditions(students, settings, conditions)
+    print(f"\nGradebook:  {gradebook.write(settings.out, students)}")
+    print(f"Class page: {write_class_page(project, settings.out)}")
+
+
+def deciding(settings: Settings) -> list[object]:
+    """The settings whose change calls for marking again. New points need only new sums."""
+    folder = settings.hidden_folder
+    hidden = sorted(folder.rglob("*")) if folder else []
+    return [
+        [chapter.name for chapter in settings.chapters],
+        [path.read_bytes() for path in hidden if path.suffix in (".cpp", ".h")],
+        settings.seed,
+        settings.limits,
+        settings.device,
+        settings.speed_on,
+        settings.sandbox,
+    ]
+
+
+def with_points(student: Marks, settings: Settings) -> Marks:
+    tasks = (replace(task, max_score=settings.points[task.key]) for task in student.tasks)
+    return replace(student, tasks=tuple(tasks))
+
+
+def warn_of_other_conditions(
+    students: Sequence[Marks], settings: Settings, conditions: str
+) -> None:
+    odd = [
+        student.name
+        for student in students
+        if not student.fingerprint.startswith(conditions)
+        or with_points(student, settings) != student
+    ]
+    if odd:
+        say(
+            f"warning: {settings.out} also holds marks from other settings or another version of "
+            f"the course. To make them alike, name these submissions too: {', '.join(odd)}"
+        )

@@ -7,6 +7,7 @@ endif
 subdir('gpu')
 subdir('hub')
 subdir('text')
+subdir('server')
 subdir('cli')
 
 # Last, since it is built on the others.

@@ -14,6 +14,7 @@
 #include "cli/console.h"
 #include "cli/generate.h"
 #include "cli/inspect.h"
+#include "cli/serve.h"
 #include "cli/tokenize.h"
 #include "cli/workload.h"
 
@@ -148,6 +149,26 @@ void add_chat(CLI::App& app, ChatOptions& options, const Chapters& chapters) {
   command.callback([&] { chat(options, chapters); });
 }
 
+void add_serve(CLI::App& app, ServeOptions& options, const Chapters& chapters) {
+  CLI::App& command = add_command(
+      app, "serve", "Answer HTTP requests, with OpenAI's API",
+      {"tinyinfer serve --model pocket", "tinyinfer serve --host 0.0.0.0 --api-key KEY"});
+  add_model_flags(command, options.model);
+  add_fallback_flag(command, options.model);
+  command.add_option("--host", options.host, "The address to listen on")->capture_default_str();
+  add_number<int>(command, "--port", options.port, "0 takes any port that is free")
+      ->capture_default_str();
+  command.add_option("--api-key", options.api_key,
+                     "Clients must send this. TINYINFER_API_KEY sets it too");
+  command.add_option("--served-model-name", options.served_model_name,
+                     "What clients call the model, in place of --model's value");
+  add_number<int>(command, "--max-queued-requests", options.max_queued_requests,
+                  "How many may wait, beyond --max-num-seqs; more are refused")
+      ->capture_default_str();
+  add_engine_flags(command, options.engine);
+  command.callback([&] { serve(options, chapters); });
+}
+
 void add_inspect(CLI::App& app, InspectOptions& options, const Chapters& chapters) {
   CLI::App& command = add_command(app, "inspect", "Show a model's shapes, sizes and tensors",
                                   {"tinyinfer inspect --model pocket"});
@@ -200,6 +221,7 @@ void add_bench(CLI::App& app, BenchOptions& options, const Chapters& chapters) {
 int parse_and_run(int argc, char** argv, const Chapters& chapters) {
   GenerateOptions generate_options;
   ChatOptions chat_options;
+  ServeOptions serve_options;
   InspectOptions inspect_options;
   TokenizeOptions tokenize_options;
   BenchOptions bench_options;
@@ -210,6 +232,7 @@ int parse_and_run(int argc, char** argv, const Chapters& chapters) {
   app.require_subcommand(0, 1);
   add_generate(app, generate_options, chapters);
   add_chat(app, chat_options, chapters);
+  add_serve(app, serve_options, chapters);
   add_inspect(app, inspect_options, chapters);
   add_tokenize(app, tokenize_options);
   add_bench(app, bench_options, chapters);

@@ -16,13 +16,15 @@ if cli11_dep.found()
     'generate.cpp',
     'inspect.cpp',
     'model.cpp',
+    server_dep.found() ? 'serve.cpp' : 'serve_absent.cpp',
+    'served_model.cpp',
     'tokenize.cpp',
     'workload.cpp',
     cpp_args: [
       '-DTINYINFER_VERSION="@0@"'.format(meson.project_version()),
       '-DTINYINFER_POCKET_FOLDER="@0@"'.format(meson.project_source_root() / 'models/pocket'),
     ],
-    dependencies: [text_dep, hub_dep, cli11_dep],
+    dependencies: [text_dep, hub_dep, api_dep, server_dep, cli11_dep],
     # The time goes in the engine, not here.
     override_options: ['optimization=0'],
   )

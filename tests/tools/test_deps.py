@@ -41,7 +41,12 @@ class ChoiceTest(FakeSystemCase):
 
     def test_curl_and_openssl_come_together(self) -> None:
         self.library_is("libcrypto", "exit 1")
-        self.assertEqual(self.ensure(), ["libcurl", "libcrypto"])
+        self.assertEqual(self.ensure(), ["libcurl", "libcrypto", "cpp-httplib"])
+
+    def test_an_old_httplib_is_replaced_by_a_header_alone(self) -> None:
+        self.library_is("cpp-httplib", "echo 0.10.3")
+        self.assertEqual(self.ensure(), ["cpp-httplib"])
+        self.assertIn("Libs: \n", (self.project.deps / "pkgconfig/cpp-httplib.pc").read_text())
 
     def test_boost_is_found_by_linking(self) -> None:
         self.program("c++", 'case "$*" in *-lboost_context*) exit 1;; esac')

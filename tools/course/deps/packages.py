@@ -20,6 +20,7 @@ PROGRAMS = [MESON, NINJA, PKG_CONFIG]
 
 CURL = Package("libcurl", "7.68", "libcurl 8.*", "curl")
 OPENSSL = Package("libcrypto", "1.1.1", "openssl 3.*", "crypto")
+HTTPLIB = Package("cpp-httplib", "0.11.4", "cpp-httplib 0.43.*")  # conda-forge's is only a header
 BOOST = Package("boost", "1.74", "libboost-devel >=1.82,<1.92", "boost_context")
 LIBRARIES = [
     Package("fmt", "9", "fmt 12.1.*", "fmt"),
@@ -31,6 +32,7 @@ LIBRARIES = [
     Package("libutf8proc", "2.6", "libutf8proc 2.*", "utf8proc"),
     CURL,
     OPENSSL,
+    HTTPLIB,
     BOOST,
 ]
 
@@ -43,5 +45,5 @@ def to_fetch(missing: set[str]) -> list[Package]:
     if PKG_CONFIG.name in names:  # a fetched pkg-config does not see the system's libraries
         names |= {library.name for library in LIBRARIES}
     if names & {CURL.name, OPENSSL.name}:  # one program cannot load two builds of OpenSSL
-        names |= {CURL.name, OPENSSL.name}
+        names |= {CURL.name, OPENSSL.name, HTTPLIB.name}  # the system's cpp-httplib loads it too
     return [package for package in PACKAGES if package.name in names]

@@ -1,0 +1,67 @@
+#include "cli/serve.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "cli/console.h"
+#include "cli/served_model.h"
+#include "server/server.h"
+
+namespace tinyinfer::cli {
+namespace {
+
+constexpr int kMaxPort = 65535;
+constexpr int kMaxQueue = 65535;
+
+// An empty key is refused, since it is likely a shell variable that was never set.
+std::string find_api_key(const ServeOptions& options) {
+  const char* variable = std::getenv("TINYINFER_API_KEY");
+  if (!options.api_key && variable == nullptr) {
+    return "";
+  }
+  const std::string key = options.api_key ? *options.api_key : variable;
+  require(!key.empty(), "the API key is empty");
+  const auto is_plain = [](char c) { return c > ' ' && c <= '~' && c != '%'; };
+  require(std::ranges::all_of(key, is_plain),
+          "the API key must be printable ASCII, with no space and no %");
+  return key;
+}
+
+std::string url_of(const std::string& host, int port) {
+  const bool is_ipv6 = host.find(':') != std::string::npos;
+  return fmt::format("http://{}:{}", is_ipv6 ? "[" + host + "]" : host, port);
+}
+
+}  // namespace
+
+void serve(const ServeOptions& options, const Chapters& chapters) {
+  require(!options.host.empty(), "--host is empty");
+  require(options.port >= 0 && options.port <= kMaxPort, "--port must be from 0 to {}, not {}",
+          kMaxPort, options.port);
+  require(options.max_queued_requests >= 0 && options.max_queued_requests <= kMaxQueue,
+          "--max-queued-requests must be from 0 to {}, not {}", kMaxQueue,
+          options.max_queued_requests);
+  const server::Access access{.api_key = find_api_key(options),
+                              .on_loopback = server::is_loopback(options.host)};
+  // First, so that a port that is taken shows before the model is fetched and loaded.
+  server::HttpServer http(options.host, options.port);
+
+  ServedEngine served = start_served_engine(chapters, options.model, options.engine);
+  server::ServedModel& model = served.model;
+  model.name = options.served_model_name.value_or(model.name);
+
+  if (!access.on_loopback && access.api_key.empty()) {
+    note("Warning: there is no --api-key, so whoever can reach this port can use the model.");
+  }
+  const auto announce = [&] {
+    note("Serving {}, with a context of {} tokens, at {}", model.name, model.max_model_len,
+         url_of(options.host, http.port()));
+  };
+  server::run_server(http, *served.engine, model,
+                     {.access = access, .max_queued_requests = options.max_queued_requests},
+                     announce);
+}
+
+}  // namespace tinyinfer::cli

@@ -1,0 +1,23 @@
+// tinyinfer serve: an OpenAI-compatible server. The work is done in common/server.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/model.h"
+
+namespace tinyinfer::cli {
+
+struct ServeOptions {
+  ModelFlags model;  // a checkpoint, or one of shape_names()
+  EngineFlags engine;
+  std::string host = "127.0.0.1";
+  int port = 8000;
+  std::optional<std::string> api_key;
+  std::optional<std::string> served_model_name;
+  int max_queued_requests = 512;
+};
+
+void serve(const ServeOptions& options, const Chapters& chapters);
+
+}  // namespace tinyinfer::cli

@@ -1,0 +1,20 @@
+// Starts an engine, together with what reading requests and writing replies need.
+#pragma once
+
+#include <memory>
+
+#include "cli/model.h"
+#include "server/api/served_model.h"
+
+namespace tinyinfer::cli {
+
+struct ServedEngine {
+  server::ServedModel model;
+  std::unique_ptr<Engine> engine;
+};
+
+// The model may also be one of shape_names(), with random weights and no tokenizer.
+ServedEngine start_served_engine(const Chapters& chapters, const ModelFlags& model_flags,
+                                 const EngineFlags& engine_flags);
+
+}  // namespace tinyinfer::cli

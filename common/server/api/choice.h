@@ -1,0 +1,51 @@
+// One choice of a reply, as it grows from the engine's outputs.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/engine.h"
+#include "core/utf8.h"
+#include "server/api/logprobs.h"
+#include "server/api/served_model.h"
+
+namespace tinyinfer::server {
+
+// What a choice has gained since it was last sent. For a whole reply, that is all of it.
+struct ChoicePart {
+  std::string text;
+  std::vector<ReportedToken> tokens;  // if log-probabilities were asked for
+  std::optional<FinishReason> finish;
+  bool is_first = false;
+};
+
+class Choice {
+ public:
+  // Both must outlive the choice.
+  Choice(const Request& request, const ServedModel& model, bool echo)
+      : request_(request), model_(model), echo_(echo) {}
+
+  void add(const Output& output);
+  ChoicePart take();
+
+  [[nodiscard]] int answer_tokens() const { return answer_tokens_; }
+  [[nodiscard]] int cached_tokens() const { return cached_tokens_; }
+
+ private:
+  void echo_prompt(const std::vector<ScoredToken>& scores);
+  void report(TokenId id, std::optional<ScoredToken> score);
+
+  const Request& request_;
+  const ServedModel& model_;
+  bool echo_;
+
+  ChoicePart part_{.is_first = true};
+  int answer_tokens_ = 0;
+  int cached_tokens_ = 0;
+  Utf8Stream reported_text_;
+  std::size_t reported_characters_ = 0;
+};
+
+}  // namespace tinyinfer::server

@@ -1,0 +1,26 @@
+// Writes the `logprobs` of a choice, which has one shape for chats and another for completions.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "core/logprobs.h"
+#include "server/api/served_model.h"
+
+namespace tinyinfer::server {
+
+struct ReportedToken {
+  TokenId id = 0;
+  std::optional<ScoredToken> score;  // none for a prompt's first token, which nothing predicts
+  std::size_t offset = 0;            // the characters before it in the choice's text
+};
+
+// {"content": [{"token", "logprob", "bytes", "top_logprobs"}, ...]}
+std::string chat_logprobs(std::span<const ReportedToken> tokens, const ServedModel& model);
+
+// Four lists side by side: {"tokens", "token_logprobs", "top_logprobs", "text_offset"}
+std::string completion_logprobs(std::span<const ReportedToken> tokens, const ServedModel& model);
+
+}  // namespace tinyinfer::server

@@ -1,0 +1,25 @@
+// From what a request says to the token ids that the model reads.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "core/tokens.h"
+#include "server/api/fields.h"
+#include "server/api/served_model.h"
+
+namespace tinyinfer::server {
+
+using Prompt = std::vector<TokenId>;
+
+// `messages` and `chat_template_kwargs`, put through the chat template.
+Prompt read_conversation(Fields& request, const ServedModel& model);
+
+// `prompt`: a text, a list of ids, or a list of up to `most` of those. A text gets the tokenizer's
+// BOS unless `add_special_tokens` is false. Ids are left as they are.
+std::vector<Prompt> read_prompts(Fields& request, const ServedModel& model, std::size_t most);
+
+// Refuses a `model` that is not the one we serve. It may be left out.
+void check_model_name(Fields& request, const ServedModel& model);
+
+}  // namespace tinyinfer::server

@@ -1,0 +1,46 @@
+// Writes the reply to a chat or completions request: whole, or as server-sent events.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/api/choice.h"
+#include "server/api/generation.h"
+
+namespace tinyinfer::server {
+
+// One event of a stream.
+std::string event(std::string_view data);
+
+class Reply {
+ public:
+  // `model` must outlive the reply.
+  Reply(Generation generation, const ServedModel& model);
+  Reply(const Reply&) = delete;
+  Reply& operator=(const Reply&) = delete;
+
+  // Here an output's `request` is the index of its choice.
+  void add(const Output& output);
+  [[nodiscard]] bool complete() const { return unfinished_ == 0; }
+
+  // The whole reply, once it is complete.
+  std::string whole();
+
+  // For a stream, in place of add(): the output's event, and after the last the closing events.
+  std::string stream(const Output& output);
+
+ private:
+  std::string take_choice(std::size_t index);
+  [[nodiscard]] std::string text_member(const ChoicePart& part) const;
+  [[nodiscard]] std::string usage() const;
+
+  Generation generation_;
+  const ServedModel& model_;
+  std::string heading_;  // the members that every event repeats
+  std::vector<Choice> choices_;
+  std::size_t unfinished_;
+};
+
+}  // namespace tinyinfer::server

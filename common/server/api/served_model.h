@@ -1,0 +1,38 @@
+// What reading a request and writing a reply need to know of the model. Any thread may use it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/model_config.h"
+#include "server/api/api_error.h"
+#include "text/chat_template.h"
+#include "text/tokenizer.h"
+
+namespace tinyinfer::server {
+
+struct ServedModel {
+  std::string name;  // what clients call it
+  std::string root;  // where it came from: a folder or a hub name
+  ModelConfig config;
+  int max_model_len = 0;
+  std::vector<std::string> token_bytes;  // as the engine has them
+  std::optional<Tokenizer> tokenizer;    // a bare shape with random weights has none
+  std::optional<ChatTemplate> chat_template;
+
+  // A vocabulary may be longer than its tokenizer's. The ids past that end have no bytes.
+  [[nodiscard]] std::string_view bytes_of(TokenId id) const {
+    return id < std::ssize(token_bytes) ? std::string_view(token_bytes[id]) : "";
+  }
+
+  [[nodiscard]] const Tokenizer& needed_tokenizer() const {
+    if (!tokenizer) {
+      throw ApiError(Status::bad_request, "this model has no tokenizer: it takes only token ids");
+    }
+    return *tokenizer;
+  }
+};
+
+}  // namespace tinyinfer::server

@@ -1,0 +1,182 @@
+#include "server/engine_thread.h"
+
+#include <fmt/format.h>
+
+#include <future>
+
+namespace tinyinfer::server {
+namespace {
+
+using namespace std::chrono_literals;
+
+ApiError engine_failed(const std::string& fault) {
+  return {Status::server_error, "the engine has failed: " + fault};
+}
+
+}  // namespace
+
+EngineThread::EngineThread(Engine& engine, Metrics& metrics, int capacity, StepWatcher after_step)
+    : engine_(engine),
+      capacity_(capacity),
+      after_step_(std::move(after_step)),
+      courier_(metrics),
+      thread_([this] { run(); }) {}
+
+EngineThread::~EngineThread() {
+  tasks_.give([this] { running_ = false; });
+  thread_.join();
+}
+
+std::unique_ptr<Job> EngineThread::submit(std::vector<Request> requests,
+                                          Clock::time_point arrived) {
+  const auto count = static_cast<int>(requests.size());
+  const auto inbox = std::make_shared<Inbox<News>>();
+  take_places(count);
+  auto job = std::make_unique<Job>(inbox, [this, inbox, count] {
+    tasks_.give([this, inbox] { guarded([&] { cancel(inbox); }); });
+    const std::lock_guard lock(mutex_);
+    places_taken_ -= count;
+  });
+  tasks_.give([this, inbox, arrived, requests = std::move(requests)]() mutable {
+    guarded([&] { start(requests, inbox, arrived); });
+    if (const auto message = fault()) {
+      inbox->give(engine_failed(*message));
+    }
+  });
+  return job;
+}
+
+void EngineThread::take_places(int count) {
+  if (count > capacity_) {
+    throw ApiError(
+        Status::bad_request,
+        fmt::format("the request has {} choices, and the queue holds {}", count, capacity_));
+  }
+  require_open();
+  const std::lock_guard lock(mutex_);
+  if (places_taken_ + count > capacity_) {
+    throw ApiError(Status::too_many_requests, "the queue is full. Try again soon", "",
+                   "queue_full");
+  }
+  places_taken_ += count;
+}
+
+void EngineThread::inspect(const std::function<void(const Engine&)>& look) {
+  const auto done = std::make_shared<std::promise<void>>();
+  const std::future<void> looked = done->get_future();
+  tasks_.give([this, &look, done] {
+    guarded([&] { look(engine_); });
+    done->set_value();
+  });
+  looked.wait();
+  if (const auto message = fault()) {
+    throw engine_failed(*message);
+  }
+}
+
+void EngineThread::close() {
+  const std::lock_guard lock(mutex_);
+  closed_ = true;
+}
+
+void EngineThread::require_open() const {
+  const std::lock_guard lock(mutex_);
+  if (fault_) {
+    throw engine_failed(*fault_);
+  }
+  if (closed_) {
+    throw ApiError(Status::unavailable, "the server is shutting down");
+  }
+}
+
+bool EngineThread::has_jobs() const {
+  const std::lock_guard lock(mutex_);
+  return places_taken_ > 0;
+}
+
+std::optional<std::string> EngineThread::fault() const {
+  const std::lock_guard lock(mutex_);
+  return fault_;
+}
+
+void EngineThread::run() {
+  while (running_) {
+    for (const auto& task : tasks_.take(recipients_.empty() ? 1h : 0h)) {
+      task();
+    }
+    guarded([&] {
+      if (!recipients_.empty()) {
+        step();
+      }
+      round_.snapshot = engine_.snapshot();
+    });
+    round_.time = Clock::now();
+    courier_.send(std::exchange(round_, {}));
+  }
+}
+
+// A fault on the GPU spoils its whole context, so there is no way on but a new process.
+void EngineThread::guarded(const std::function<void()>& use_engine) {
+  if (fault()) {
+    return;
+  }
+  try {
+    use_engine();
+  } catch (const std::exception& error) {
+    for (const auto& [id, recipient] : std::exchange(recipients_, {})) {
+      round_.deliveries.push_back({recipient, engine_failed(error.what())});
+    }
+    const std::lock_guard lock(mutex_);
+    fault_ = error.what();
+  }
+}
+
+void EngineThread::start(std::vector<Request>& requests, const JobInbox& inbox,
+                         Clock::time_point arrived) {
+  try {
+    for (int choice = 0; choice < std::ssize(requests); ++choice) {
+      const RequestRecord record{.prompt_tokens = std::ssize(requests[choice].prompt),
+                                 .arrived = arrived};
+      const RequestId id = engine_.submit(std::move(requests[choice]));
+      recipients_[id] = std::make_shared<Recipient>(Recipient{inbox, choice, record});
+    }
+  } catch (const Error& refusal) {  // which leaves the engine as it was
+    cancel(inbox);
+    inbox->give(ApiError(Status::bad_request, refusal.what()));
+  }
+}
+
+void EngineThread::cancel(const JobInbox& inbox) {
+  for (auto entry = recipients_.begin(); entry != recipients_.end();) {
+    if (entry->second->inbox == inbox) {
+      engine_.cancel(entry->first);
+      ++round_.cancelled;
+      entry = recipients_.erase(entry);
+    } else {
+      ++entry;
+    }
+  }
+}
+
+void EngineThread::step() {
+  const Clock::time_point began = Clock::now();
+  std::vector<Output> outputs = engine_.step();
+  if (after_step_) {
+    after_step_(engine_, outputs);
+  }
+  for (const ChunkView& chunk : engine_.last_batch()) {
+    if (chunk.first) {
+      recipients_.at(chunk.request)->record.started = began;
+    }
+  }
+  round_.deliveries.reserve(outputs.size());
+  for (Output& output : outputs) {
+    std::shared_ptr<Recipient> recipient = recipients_.at(output.request);
+    if (output.finish) {
+      recipients_.erase(output.request);
+    }
+    round_.deliveries.push_back({std::move(recipient), std::move(output)});
+  }
+}
+
+}  // namespace tinyinfer::server

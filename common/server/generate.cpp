@@ -1,0 +1,117 @@
+#include "server/generate.h"
+
+#include <cstdint>
+#include <random>
+#include <utility>
+
+#include "server/api/reply.h"
+
+namespace tinyinfer::server {
+namespace {
+
+// How often a request that gets no tokens, as in the queue, looks whether its client is there.
+constexpr std::chrono::milliseconds kPatience(50);
+constexpr int kDefaultCompletionTokens = 16;
+
+Request default_settings(Endpoint endpoint, const ServedModel& model) {
+  Request defaults{
+      .max_tokens = endpoint == Endpoint::chat ? model.max_model_len : kDefaultCompletionTokens,
+      .sampling = model.config.default_sampling};
+  std::random_device random;
+  defaults.sampling.seed = std::uniform_int_distribution<std::uint64_t>()(random);
+  return defaults;
+}
+
+// A job and its reply. When this is destroyed, for whatever reason, the engine drops the job.
+class Answer {
+ public:
+  Answer(std::unique_ptr<Job> job, Generation generation, const ServedModel& model,
+         std::function<bool()> client_left)
+      : job_(std::move(job)),
+        reply_(std::move(generation), model),
+        client_left_(std::move(client_left)) {
+    // No status is sent before the first news, so that even a stream can fail with the right one.
+    wait_for_news();
+    output_of(news_.front());
+  }
+
+  std::string whole() {
+    while (!reply_.complete()) {
+      wait_for_news();
+      for (const News& news : std::exchange(news_, {})) {
+        reply_.add(output_of(news));
+      }
+      require_client();  // a stream would learn of it by writing
+    }
+    return reply_.whole();
+  }
+
+  // The events of all the tokens that are ready, or nothing at the end.
+  std::string next_events() {
+    if (failed_ || reply_.complete()) {
+      return "";
+    }
+    std::string events;
+    try {
+      wait_for_news();
+      for (const News& news : std::exchange(news_, {})) {
+        events += reply_.stream(output_of(news));
+      }
+    } catch (const ApiError& error) {
+      events += event(error.json());
+      failed_ = true;
+    }
+    return events;
+  }
+
+ private:
+  static const Output& output_of(const News& news) {
+    if (const auto* error = std::get_if<ApiError>(&news)) {
+      throw *error;
+    }
+    return std::get<Output>(news);
+  }
+
+  void wait_for_news() {
+    while (news_.empty()) {
+      news_ = job_->take(kPatience);
+      if (news_.empty()) {
+        require_client();
+      }
+    }
+  }
+
+  void require_client() const {
+    if (client_left_()) {
+      throw ApiError(Status::bad_request, "the client has closed the connection");
+    }
+  }
+
+  std::unique_ptr<Job> job_;
+  Reply reply_;
+  std::function<bool()> client_left_;
+  std::vector<News> news_;  // taken from the job, and not yet in the reply
+  bool failed_ = false;
+};
+
+}  // namespace
+
+HttpResponse generate(const HttpRequest& request, Endpoint endpoint, const ServedModel& model,
+                      EngineThread& engine) {
+  const Clock::time_point arrived = Clock::now();
+  Generation generation = parse_generation(Field::parse(request.body), endpoint, model,
+                                           default_settings(endpoint, model));
+  const bool stream = generation.stream;
+  std::unique_ptr<Job> job = engine.submit(generation.requests, arrived);
+  const auto answer =
+      std::make_shared<Answer>(std::move(job), std::move(generation), model, request.client_left);
+  if (!stream) {
+    return {.body = answer->whole()};
+  }
+  return {.content_type = "text/event-stream",
+          // Or a proxy might keep the events until it has them all.
+          .headers = {{"Cache-Control", "no-cache"}, {"X-Accel-Buffering", "no"}},
+          .stream = [answer] { return answer->next_events(); }};
+}
+
+}  // namespace tinyinfer::server

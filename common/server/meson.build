@@ -1,0 +1,58 @@
+# Requests and replies, which need no HTTP library.
+api_dep = dependency('', required: false)
+if text_dep.found()
+  # Reading happens once for each request, so it is not worth the optimiser's time.
+  requests_lib = static_library(
+    'api-requests',
+    'api/fields.cpp',
+    'api/generation.cpp',
+    'api/prompts.cpp',
+    dependencies: text_dep,
+    override_options: ['optimization=0'],
+  )
+  api_lib = static_library(
+    'api',
+    'api/api_error.cpp',
+    'api/choice.cpp',
+    'api/json_string.cpp',
+    'api/logprobs.cpp',
+    'api/reply.cpp',
+    link_whole: requests_lib,
+    dependencies: text_dep,
+    override_options: ['optimization=1'],
+  )
+  api_dep = declare_dependency(link_with: api_lib, dependencies: text_dep)
+endif
+
+server_wanted = get_option('server').require(
+  text_dep.found(),
+  error_message: 'The server feature needs the text feature',
+)
+httplib_dep = dependency('cpp-httplib', version: '>=0.11.4', required: server_wanted, include_type: 'system')
+
+server_dep = dependency('', required: false)
+if httplib_dep.found()
+  # Where cpp-httplib is only a header, optimising it would take longer than all the rest.
+  http_lib = static_library(
+    'http',
+    'http.cpp',
+    dependencies: [core_dep, httplib_dep, threads_dep],
+    override_options: ['optimization=0'],
+  )
+  server_lib = static_library(
+    'server',
+    'access.cpp',
+    'connections.cpp',
+    'courier.cpp',
+    'engine_thread.cpp',
+    'generate.cpp',
+    'metrics.cpp',
+    'prometheus.cpp',
+    'routes.cpp',
+    'server.cpp',
+    link_with: http_lib,
+    dependencies: [api_dep, threads_dep],
+    override_options: ['optimization=1'],
+  )
+  server_dep = declare_dependency(link_with: server_lib, dependencies: api_dep)
+endif

@@ -1,0 +1,97 @@
+#include "server/routes.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "server/api/json_string.h"
+#include "server/api/prompts.h"
+#include "server/generate.h"
+
+namespace tinyinfer::server {
+namespace {
+
+std::string describe(const ServedModel& model) {
+  return fmt::format(R"({{"id":{},"object":"model","created":{},"owned_by":"tinyinfer",)"
+                     R"("root":{},"max_model_len":{}}})",
+                     json_string(model.name), std::time(nullptr), json_string(model.root),
+                     model.max_model_len);
+}
+
+HttpResponse tokenize(const HttpRequest& request, const ServedModel& model) {
+  Fields body(Field::parse(request.body));
+  check_model_name(body, model);
+  const Prompt ids =
+      body.find("messages") ? read_conversation(body, model) : read_prompts(body, model, 1).front();
+  body.finish();
+  return {.body = fmt::format(R"({{"count":{},"max_model_len":{},"tokens":[{}]}})", ids.size(),
+                              model.max_model_len, fmt::join(ids, ","))};
+}
+
+HttpResponse detokenize(const HttpRequest& request, const ServedModel& model) {
+  Fields body(Field::parse(request.body));
+  check_model_name(body, model);
+  std::string bytes;
+  for (const TokenId id : body.get("tokens").token_ids(model.config.vocab)) {
+    bytes += model.bytes_of(id);
+  }
+  body.finish();
+  return {.body = fmt::format(R"({{"prompt":{}}})", json_string(bytes))};
+}
+
+HttpResponse health(const EngineThread& engine) {
+  engine.require_open();
+  return {.body = R"({"status":"ok"})"};
+}
+
+HttpResponse report(const Metrics& metrics, const ServedModel& model) {
+  return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
+          .body = metrics.text(model.name)};
+}
+
+HttpServer::Handler always(const std::string& json) {
+  return [json](const HttpRequest&) { return HttpResponse{.body = json}; };
+}
+
+}  // namespace
+
+std::vector<Route> api_routes(const ServedModel& model, EngineThread& engine,
+                              const Metrics& metrics) {
+  const auto generate_for = [&](Endpoint endpoint) {
+    return [&model, &engine, endpoint](const HttpRequest& request) {
+      return generate(request, endpoint, model, engine);
+    };
+  };
+  const std::string card = describe(model);
+  return {
+      {"POST", "/v1/chat/completions", generate_for(Endpoint::chat)},
+      {"POST", "/v1/completions", generate_for(Endpoint::completions)},
+      {"GET", "/v1/models", always(R"({"object":"list","data":[)" + card + "]}")},
+      {"GET", "/v1/models/" + model.name, always(card)},
+      {"POST", "/tokenize", [&](const HttpRequest& request) { return tokenize(request, model); }},
+      {"POST", "/detokenize",
+       [&](const HttpRequest& request) { return detokenize(request, model); }},
+      {"GET", "/metrics", [&](const HttpRequest&) { return report(metrics, model); }},
+      {"GET", "/health", [&](const HttpRequest&) { return health(engine); }, /*open=*/true},
+  };
+}
+
+HttpResponse dispatch(const HttpRequest& request, const std::vector<Route>& routes,
+                      const Access& access) {
+  const auto route = std::ranges::find(routes, request.path, &Route::path);
+  if (route == routes.end() || !route->open) {
+    access.check(request);
+  }
+  if (route == routes.end()) {
+    throw ApiError(Status::not_found, fmt::format("there is nothing at {}", request.path));
+  }
+  if (request.method != route->method) {
+    const ApiError error(Status::wrong_method, route->path + " takes only " + route->method);
+    return {.status = error.status(), .body = error.json(), .headers = {{"Allow", route->method}}};
+  }
+  return route->answer(request);
+}
+
+}  // namespace tinyinfer::server

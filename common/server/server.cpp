@@ -1,0 +1,82 @@
+#include "server/server.h"
+
+#include <sys/resource.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <future>
+
+#include "server/routes.h"
+
+namespace tinyinfer::server {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Beyond those of the requests in the engine: for /health, for refusals, and for slow senders.
+constexpr int kSpareConnections = 200;
+
+std::atomic<bool> stop_asked = false;
+
+// A second signal ends the process at once.
+void catch_stop_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int) {
+    stop_asked = true;
+    std::signal(SIGTERM, SIG_DFL);
+    std::signal(SIGINT, SIG_DFL);
+  };
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGTERM, &action, nullptr);
+  sigaction(SIGINT, &action, nullptr);
+}
+
+// Each connection is an open file, and a process often starts with a limit of 1,024.
+void allow_many_files() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+}  // namespace
+
+void run_server(HttpServer& http, Engine& engine, const ServedModel& model,
+                const ServerOptions& options, const std::function<void()>& ready) {
+  const int capacity = engine.info().max_num_seqs + options.max_queued_requests;
+  Metrics metrics(engine.info().total_blocks);
+  EngineThread engine_thread(engine, metrics, capacity);
+  const std::vector<Route> routes = api_routes(model, engine_thread, metrics);
+  const HttpServer::Handler handler = [&](const HttpRequest& request) {
+    return dispatch(request, routes, options.access);
+  };
+
+  allow_many_files();
+  catch_stop_signals();
+  ready();
+  std::future<void> listening =
+      std::async(std::launch::async, [&] { http.run(handler, capacity + kSpareConnections); });
+  const auto still_listening = [&] {
+    return listening.wait_for(20ms) != std::future_status::ready;
+  };
+
+  while (still_listening() && !stop_asked && !engine_thread.fault()) {
+  }
+  engine_thread.close();
+  if (stop_asked) {
+    std::fputs("Finishing the requests in hand. Another signal stops at once.\n", stderr);
+  }
+  while (still_listening()) {
+    if (!engine_thread.has_jobs()) {
+      http.stop();
+    }
+  }
+
+  listening.get();
+  if (const auto fault = engine_thread.fault()) {
+    fail("the engine has failed: {}", *fault);
+  }
+}
+
+}  // namespace tinyinfer::server

@@ -1,0 +1,27 @@
+if not (is_variable('tinyinfer_exe') and server_dep.found())
+  subdir_done()
+endif
+
+fake_exe = executable(
+  'fake-tinyinfer',
+  'fake_engine.cpp',
+  dependencies: cli_dep,
+  override_options: test_options,
+  build_by_default: false,
+)
+
+# openai_client.py is not here, since it needs a package from PyPI. .ci/openai runs it.
+foreach name : ['api', 'refusals', 'lifecycle', 'pitfalls', 'real_ids']
+  test(
+    f'server-@name@',
+    python,
+    args: ['-B', files(f'test_@name@.py')],
+    env: {
+      'TINYINFER_PROGRAM': tinyinfer_exe.full_path(),
+      'TINYINFER_FAKE_PROGRAM': fake_exe.full_path(),
+    },
+    depends: [tinyinfer_exe, fake_exe],
+    suite: 'server',
+    timeout: 300,
+  )
+endforeach

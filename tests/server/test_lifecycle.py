@@ -1,0 +1,165 @@
+"""A full queue, slow and vanishing clients, signals and faults, on an engine that we can pause."""
+
+from __future__ import annotations
+
+import signal
+import socket
+import struct
+import unittest
+
+from server_case import (
+    CHAT,
+    COMPLETIONS,
+    PATIENCE,
+    ServerCase,
+    events,
+    read_reply,
+    user,
+    wait_until,
+)
+
+SHORT = {"prompt": [0], "max_tokens": 3}
+SHORT_ANSWER = " c d e"
+ENDLESS = {"prompt": [0], "max_tokens": 130_000}
+
+
+class FakeEngineCase(ServerCase):
+    def serve_fake(self, seats: int, queue: int, status: int = 0) -> None:
+        switches = self.new_folder()
+        self.pause = switches / "pause"
+        self.fault = switches / "fault"
+        flags = ["--max-num-seqs", str(seats), "--max-queued-requests", str(queue)]
+        self.serve(
+            *["--model", "llama-3.2-1b", *flags],
+            program="TINYINFER_FAKE_PROGRAM",
+            status=status,
+            FAKE_ENGINE_SWITCHES=str(switches),
+        )
+
+    def send(self, body: dict, **more):
+        connection = self.server.send(COMPLETIONS, {**body, **more})
+        self.addCleanup(connection.close)
+        return connection
+
+    def wait_for_aborts(self, count: int) -> None:
+        self.server.wait_for(**{"request_success_total abort": count})
+
+
+class QueueTest(FakeEngineCase):
+    def test_a_full_queue_refuses_at_once_and_then_recovers(self) -> None:
+        self.serve_fake(seats=1, queue=2)
+        self.pause.touch()
+        held = [self.send(SHORT), self.send(SHORT, n=2)]
+        self.server.wait_for(num_requests_running=1, num_requests_waiting=2)
+        refusal = self.assert_error(self.server.ask(COMPLETIONS, SHORT), 429)
+        self.assertEqual(refusal["code"], "queue_full")
+        self.assertEqual(self.server.ask("/health").status, 200)
+
+        self.pause.unlink()
+        self.assertEqual([read_reply(connection).status for connection in held], [200, 200])
+        self.assertEqual(len(self.post(COMPLETIONS, **SHORT, n=3)["choices"]), 3)
+        # This could never fit, so the client must not be told to try again.
+        self.assert_error(self.server.ask(COMPLETIONS, {**SHORT, "n": 4}), 400, "4 choices")
+
+    def test_hundreds_of_streams_are_open_at_once(self) -> None:
+        self.serve_fake(seats=256, queue=44)
+        self.pause.touch()
+        held = [self.send(SHORT, stream=True) for _ in range(300)]
+        self.server.wait_for(num_requests_running=256, num_requests_waiting=44)
+        self.pause.unlink()
+        for connection in held:
+            *chunks, _ = read_reply(connection).body
+            self.assertEqual("".join(c["choices"][0]["text"] for c in chunks), SHORT_ANSWER)
+
+    def test_a_bare_shape_takes_only_ids(self) -> None:
+        self.serve_fake(seats=1, queue=0)
+        self.assert_error(self.server.ask(COMPLETIONS, {"prompt": "Hi"}), 400, "no tokenizer")
+        self.assert_error(self.server.ask(CHAT, {"messages": user("Hi")}), 400, "chat template")
+
+
+class ClientTest(FakeEngineCase):
+    def test_a_client_that_does_not_read_stalls_nobody_and_loses_nothing(self) -> None:
+        self.serve_fake(seats=128, queue=1)
+        # About 15 MB of events, which is more than the sockets between us can hold.
+        slow = self.send({"prompt": [0]}, max_tokens=250, n=128, logprobs=20, stream=True)
+        self.server.wait_for(generation_tokens_total=128 * 250)
+        self.assertEqual(self.choice(COMPLETIONS, **SHORT)["text"], SHORT_ANSWER)
+        self.assertEqual(len(read_reply(slow).body), 128 * 250 + 1)
+
+    def test_clients_that_do_not_finish_sending_stall_nobody(self) -> None:
+        self.serve_fake(seats=1, queue=0)
+        for _ in range(50):
+            slow = self.server.send(COMPLETIONS, b"{", {"Content-Length": "100"})
+            self.addCleanup(slow.close)
+        self.assertEqual(self.choice(COMPLETIONS, **SHORT)["text"], SHORT_ANSWER)
+
+    def test_pitfall_24_noticing_a_client_that_left_takes_no_step_at_all(self) -> None:
+        self.serve_fake(seats=2, queue=2)
+        self.pause.touch()
+        for round_number, reset in enumerate([False, True], 1):
+            held = [self.send(ENDLESS, stream=stream) for stream in (False, True, False, True)]
+            self.server.wait_for(num_requests_running=2, num_requests_waiting=2)
+            for connection in held:
+                linger = struct.pack("ii", reset, 0)  # as when the client is killed
+                connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+                connection.close()
+            self.wait_for_aborts(4 * round_number)
+            self.server.wait_until_idle()
+        self.assertEqual(self.server.metrics()["generation_tokens_total"], 0)
+
+    def test_a_client_that_leaves_takes_all_its_choices_and_nobody_elses(self) -> None:
+        self.serve_fake(seats=2, queue=2)
+        self.pause.touch()
+        leaves, stays = self.send(ENDLESS, n=3), self.send(SHORT)
+        self.server.wait_for(num_requests_waiting=2)
+        leaves.close()
+        self.wait_for_aborts(3)
+        self.pause.unlink()
+        self.assertEqual(read_reply(stays).body["choices"][0]["text"], SHORT_ANSWER)
+
+
+class EndTest(FakeEngineCase):
+    def signal_and_wait(self, number: int) -> None:
+        self.server.process.send_signal(number)
+        wait_until(lambda: "Finishing" in self.server.log(), "the signal")
+
+    def test_sigterm_finishes_what_was_accepted_and_refuses_the_rest(self) -> None:
+        self.serve_fake(seats=1, queue=5)
+        self.pause.touch()
+        whole, streamed = self.send(SHORT), self.send(SHORT, stream=True)
+        self.server.wait_for(num_requests_running=1, num_requests_waiting=1)
+        self.signal_and_wait(signal.SIGTERM)
+        self.assert_error(self.server.ask(COMPLETIONS, SHORT), 503)
+        self.assert_error(self.server.ask("/health"), 503)
+
+        self.pause.unlink()
+        self.assertEqual(read_reply(whole).body["choices"][0]["text"], SHORT_ANSWER)
+        self.assertEqual(read_reply(streamed).body[3:], ["[DONE]"])
+        self.assertEqual(self.server.process.wait(PATIENCE), 0)
+
+    def test_a_second_signal_ends_it_at_once(self) -> None:
+        self.serve_fake(seats=1, queue=0, status=-signal.SIGINT)
+        self.pause.touch()
+        self.send(SHORT)
+        self.server.wait_for(num_requests_running=1)
+        self.signal_and_wait(signal.SIGINT)
+        self.server.process.send_signal(signal.SIGINT)
+        self.assertEqual(self.server.process.wait(PATIENCE), -signal.SIGINT)
+
+    def test_after_a_fault_everyone_gets_an_error_and_the_process_fails(self) -> None:
+        self.serve_fake(seats=1, queue=2, status=1)
+        begun = self.send(ENDLESS, stream=True).getresponse()
+        queued = [self.send(SHORT), self.send(SHORT, stream=True)]
+        self.server.wait_for(num_requests_waiting=2)
+        self.fault.touch()
+
+        for connection in queued:
+            self.assert_error(read_reply(connection), 500, "illegal memory access")
+        *_, last = events(begun)
+        self.assertEqual(last["error"]["type"], "server_error")
+        self.assertEqual(self.server.process.wait(PATIENCE), 1)
+        self.assertIn("illegal memory access", self.server.log().splitlines()[-1])
+
+
+if __name__ == "__main__":
+    unittest.main()

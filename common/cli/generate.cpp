@@ -63,6 +63,20 @@ std::vector<TokenId> encode_prompt(const fs::path& folder, const Tokenizer& toke
   return tokenizer.encode(chat_template->render(messages));
 }
 
+// The engine checks this too, but only once the weights are loaded.
+void require_room(const Request& request, const ModelConfig& config, const EngineFlags& flags) {
+  const auto tokens = std::ssize(request.prompt);
+  const int limit = flags.max_model_len.value_or(0);
+  require(
+      tokens < config.max_positions,
+      "a prompt of {} tokens leaves no room for an answer in the model's context of {}; shorten it",
+      tokens, config.max_positions);
+  require(limit <= 0 || tokens < limit,
+          "a prompt of {} tokens leaves no room for an answer in a context of {}; shorten it, or "
+          "raise --max-model-len",
+          tokens, limit);
+}
+
 EngineOptions engine_for(const Request& request, EngineOptions options, const EngineFlags& flags) {
   options.max_num_seqs = 1;
   options = with_flags(std::move(options), flags);
@@ -112,6 +126,7 @@ void generate(const GenerateOptions& options, const Chapters& chapters) {
   request.logprobs = options.json;
   require(!request.prompt.empty(), "the prompt is empty");
   validate(request, engine_options.config);
+  require_room(request, engine_options.config, options.engine);
 
   const auto engine =
       start_engine(chapters, engine_for(request, std::move(engine_options), options.engine));

@@ -8,6 +8,8 @@
 namespace tinyinfer {
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr int kMaxJsonDepth = 64;
 
@@ -30,11 +32,29 @@ bool nests_too_deep(std::string_view json) {
   return depth > kMaxJsonDepth;
 }
 
+// The parser's message ends by quoting what it read last, which may be long, or half a character.
+std::string_view without_quotation(std::string_view message) {
+  return message.substr(0, message.find("; last read"));
+}
+
+std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
 }  // namespace
 
-std::string read_text_file(const std::filesystem::path& path) {
+bool is_present(const fs::path& path) {
+  return fs::exists(fs::symlink_status(path));
+}
+
+std::string read_text_file(const fs::path& path, std::size_t max_mib) {
   const MappedFile file(path);
-  std::string_view text(reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size());
+  refuse_lfs_pointer(path, file.bytes());
+  std::string_view text = as_text(file.bytes());
+  require(text.size() <= max_mib << 20, "{} is larger than the limit of {} MiB", path.string(),
+          max_mib);
+  require(!text.starts_with("\xFF\xFE") && !text.starts_with("\xFE\xFF"),
+          "{} is in UTF-16; save it as UTF-8", path.string());
   if (text.starts_with(kByteOrderMark)) {
     text.remove_prefix(kByteOrderMark.size());
   }
@@ -49,12 +69,29 @@ nlohmann::json parse_json(std::string_view text, std::string_view source) {
   try {
     return nlohmann::json::parse(text);
   } catch (const nlohmann::json::exception& error) {
-    fail("{} is not valid JSON: {}", source, error.what());
+    fail("{} is not valid JSON: {}", source, without_quotation(error.what()));
   }
 }
 
-nlohmann::json read_json_file(const std::filesystem::path& path) {
-  return parse_json(read_text_file(path), path.string());
+nlohmann::json read_json_file(const fs::path& path, std::size_t max_mib) {
+  const std::string text = read_text_file(path, max_mib);
+  try {
+    return parse_json(text, path.string());
+  } catch (const Error& error) {
+    fail_as_damaged(path, error.what());
+  }
+}
+
+void refuse_lfs_pointer(const fs::path& path, std::span<const std::byte> contents) {
+  require(!as_text(contents).starts_with("version https://git-lfs"),
+          "{} is a Git LFS pointer, not the file itself; run `git lfs pull` in its folder",
+          path.string());
+}
+
+void fail_as_damaged(const fs::path& path, std::string_view cause) {
+  // In the hub's cache it is a link. Were only that deleted, it would be made again as it was.
+  const std::string contents = fs::is_symlink(path) ? fs::canonical(path).string() : "it";
+  fail("{}. If the file is damaged, delete {} and download it again", cause, contents);
 }
 
 }  // namespace tinyinfer

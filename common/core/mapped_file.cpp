@@ -15,6 +15,12 @@ namespace tinyinfer {
 MappedFile::MappedFile(const std::filesystem::path& path) {
   std::error_code problem;
   size_ = std::filesystem::file_size(path, problem);
+  if (problem == std::errc::no_such_file_or_directory && std::filesystem::is_symlink(path)) {
+    fail(
+        "{} is a link to {}, which is missing; download it again, or if the folder is a copy, make "
+        "it with `cp -rL`",
+        path.string(), std::filesystem::read_symlink(path).string());
+  }
   require(!problem, "cannot read {}: {}", path.string(), problem.message());
   if (size_ == 0) {
     return;  // mmap refuses a length of zero

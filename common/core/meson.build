@@ -6,6 +6,7 @@ core_lib = static_library(
   'files.cpp',
   'mapped_file.cpp',
   'model_config.cpp',
+  'model_folder.cpp',
   'named_shapes.cpp',
   'sampling_params.cpp',
   'utf8.cpp',

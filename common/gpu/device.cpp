@@ -11,6 +11,10 @@ Device current_device() {
   if (status == cudaSuccess) {
     status = cudaGetDeviceProperties(&properties, index);
   }
+  require(status != cudaErrorInsufficientDriver,
+          "no working GPU: the NVIDIA driver is missing, or older than the CUDA Toolkit that built "
+          "this program. Update the driver, or build with the CUDA version that nvidia-smi shows. "
+          "To run without a GPU: meson configure build -Ddevice=emulator");
   require(status == cudaSuccess,
           "no working GPU: {}. To run without one: meson configure build -Ddevice=emulator",
           cudaGetErrorString(status));

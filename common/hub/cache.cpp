@@ -7,13 +7,13 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstring>
 #include <fstream>
 
 #include "core/error.h"
 #include "core/files.h"
 #include "hub/hash.h"
 #include "hub/parse.h"
+#include "hub/write_error.h"
 
 namespace tinyinfer::hub {
 namespace {
@@ -27,7 +27,9 @@ void write_whole(const fs::path& path, const std::string& text) {
   std::ofstream file(draft);
   file << text;
   file.close();
-  require(file.good(), "cannot write {}: {}", path.string(), std::strerror(errno));
+  if (!file) {
+    fail("cannot write {}: {}", path.string(), explain_write_error(errno));
+  }
   fs::rename(draft, path);
 }
 
@@ -35,7 +37,7 @@ int open_lock_file(const fs::path& path) {
   fs::create_directories(path.parent_path());
   const int descriptor = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0664);
   if (descriptor < 0) {
-    fail("cannot write {}: {}", path.string(), std::strerror(errno));
+    fail("cannot write {}: {}", path.string(), explain_write_error(errno));
   }
   return descriptor;
 }

@@ -4,7 +4,6 @@
 
 #include <cerrno>
 #include <cstdint>
-#include <cstring>
 #include <fstream>
 #include <thread>
 #include <utility>
@@ -12,6 +11,7 @@
 #include "hub/hash.h"
 #include "hub/hub.h"
 #include "hub/parse.h"
+#include "hub/write_error.h"
 
 namespace tinyinfer::hub {
 namespace {
@@ -63,7 +63,7 @@ std::optional<RemoteFile> read_facts(const Reply& reply, const std::string& file
 }
 
 std::uint64_t size_so_far(const fs::path& partial) {
-  return fs::exists(partial) ? fs::file_size(partial) : 0;
+  return fs::is_regular_file(partial) ? fs::file_size(partial) : 0;
 }
 
 }  // namespace
@@ -128,8 +128,8 @@ void Client::fetch_rest(const RemoteFile& file, const fs::path& partial) {
   const std::uint64_t free_bytes = fs::space(partial.parent_path()).available;
   // Some network file systems report no free space at all, whatever they have.
   require(free_bytes == 0 || free_bytes >= file.size - furthest,
-          "{} needs {}, but {} has {} free: make room, or set HF_HOME to another disk", file.name,
-          format_size(file.size - furthest), settings_.cache.string(), format_size(free_bytes));
+          "{} needs {}, but {} has {} free: {}", file.name, format_size(file.size - furthest),
+          settings_.cache.string(), format_size(free_bytes), kCureForFullDisk);
 
   Progress progress(file.name, file.size, settings_.show_progress);
   for (int failures = 1;; ++failures) {
@@ -156,14 +156,14 @@ void Client::fetch_rest_once(const RemoteFile& file, const fs::path& partial, Pr
   std::ofstream out(partial, std::ios::binary | std::ios::app);
   const auto check_output = [&] {
     if (!out) {
-      fail("cannot write {}: {}", partial.string(), std::strerror(errno));
+      fail("cannot write {}: {}", partial.string(), explain_write_error(errno));
     }
   };
   check_output();
 
-  bool is_first_piece = true;
+  bool is_resuming = first_byte > 0;
   const BodySink append = [&](const Reply& reply, std::string_view piece) {
-    if (std::exchange(is_first_piece, false) && reply.status != kPartialContent) {
+    if (std::exchange(is_resuming, false) && reply.status != kPartialContent) {
       fs::resize_file(partial, 0);  // the server ignored the range, and sends the whole file
       size = 0;
     }

@@ -1,19 +1,19 @@
 #include "hub/hub.h"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <cctype>
 #include <functional>
 #include <optional>
-#include <set>
 #include <vector>
 
-#include "core/files.h"
+#include "core/model_config.h"
+#include "core/model_folder.h"
 #include "hub/cache.h"
 #include "hub/client.h"
 #include "hub/settings.h"
+#include "hub/write_error.h"
 
 namespace tinyinfer {
 namespace {
@@ -21,9 +21,6 @@ namespace {
 namespace fs = std::filesystem;
 using hub::Client;
 using hub::RepoCache;
-
-constexpr const char* kWeights = "model.safetensors";
-constexpr const char* kShardIndex = "model.safetensors.index.json";
 
 // Makes a file available in the snapshot, and says whether it is there now.
 using Obtain = std::function<bool(const std::string& file)>;
@@ -58,21 +55,6 @@ bool is_hub_name(std::string_view name) {
          is_plain_word(name.substr(slash + 1)) && name.find("--") == std::string_view::npos;
 }
 
-std::set<std::string> shard_files(const fs::path& index_path) {
-  const nlohmann::json index = read_json_file(index_path);
-  const auto map = index.find("weight_map");
-  require(map != index.end() && map->is_object() && !map->empty(), "{} has no weight_map",
-          index_path.string());
-  std::set<std::string> files;
-  for (const nlohmann::json& file : *map) {
-    require(file.is_string() && is_plain_word(file.get<std::string>()),
-            "{} names the shard {}, which is not a plain file name", index_path.string(),
-            file.dump());
-    files.insert(file.get<std::string>());
-  }
-  return files;
-}
-
 // Obtains each file that the model cannot do without, and names the first that is not to be had.
 std::optional<std::string> first_missing(const fs::path& snapshot, ModelFiles needed,
                                          const Obtain& obtain) {
@@ -81,13 +63,15 @@ std::optional<std::string> first_missing(const fs::path& snapshot, ModelFiles ne
       return file;
     }
   }
-  if (needed == ModelFiles::tokenizer || obtain(kWeights)) {
+  if (needed == ModelFiles::tokenizer || obtain(kWeightsFile)) {
     return std::nullopt;
   }
-  if (!obtain(kShardIndex)) {
-    return kWeights;
+  if (!obtain(kShardIndexFile)) {
+    return kWeightsFile;
   }
-  for (const std::string& file : shard_files(snapshot / kShardIndex)) {
+  for (const std::string& file : shard_names(snapshot / kShardIndexFile)) {
+    require(is_plain_word(file), "{} names the shard {}, which is not a plain file name",
+            kShardIndexFile, file);
     if (!obtain(file)) {
       return file;
     }
@@ -136,14 +120,22 @@ class Fetcher {
     // Every file is then asked for by this commit, so a push meanwhile cannot mix two versions.
     const std::string first_file = required_files(needed_).front();
     const std::optional<hub::RemoteFile> first = client_.describe("main", first_file);
-    require(first.has_value(), "{} is not a folder, and {} has no such model with a {}", name_,
-            settings_.endpoint, first_file);
+    require(first.has_value(),
+            "{} is not a folder, and {} has no such model with a {}; check the spelling, and for "
+            "GGUF files or an adapter use the model that they were made from",
+            name_, settings_.endpoint, first_file);
     const std::string& commit = first->commit;
 
     fetch_optional_files(commit);
+    if (needed_ == ModelFiles::all && fetch(commit, first_file)) {
+      load_model_config(cache_.snapshot(commit));  // refuses a model before its gigabytes arrive
+    }
     const auto obtain = [&](const std::string& file) { return fetch(commit, file); };
     if (const auto missing = first_missing(cache_.snapshot(commit), needed_, obtain)) {
-      fail("{} has no {}, which tinyinfer needs", name_, *missing);
+      fail(
+          "{} has no {}; use a release of the model that has tokenizer.json and all its weights in "
+          "safetensors, not in .bin or GGUF files",
+          name_, *missing);
     }
     cache_.set_main_commit(commit);
     return cache_.snapshot(commit);
@@ -198,12 +190,16 @@ fs::path resolve_model(const std::string& name, ModelFiles needed) {
     if (fs::is_directory(name)) {
       return name;
     }
-    require(!fs::exists(name), "{} is a file: give the model's folder", name);
+    if (fs::exists(name)) {
+      refuse_other_format(name);
+      fail("{} is a file: give the model's folder", name);
+    }
     require(is_hub_name(name), "there is no folder '{}', and a hub name looks like owner/model",
             name);
     return Fetcher(name, needed).resolve();
   } catch (const fs::filesystem_error& error) {
-    fail("cannot use {}: {}", error.path1().string(), error.code().message());
+    fail("cannot use {}: {}", error.path1().string(),
+         hub::explain_write_error(error.code().value()));
   }
 }
 

@@ -23,7 +23,7 @@ struct Source {
 class Checkpoint {
  public:
   explicit Checkpoint(fs::path folder) : folder_(std::move(folder)) {
-    if (fs::exists(config_path())) {
+    if (is_present(config_path())) {
       config_ = read_json_file(config_path());
       require(config_.is_object(), "{} must hold an object", config_path().string());
     }
@@ -32,12 +32,12 @@ class Checkpoint {
   // `name` is "default" or "tool_use". Files of their own hide everything in the config.
   [[nodiscard]] std::optional<Source> find_template(const std::string& name) const {
     const fs::path main_file = folder_ / "chat_template.jinja";
-    if (!fs::exists(main_file)) {
+    if (!is_present(main_file)) {
       return find_in_config(name);
     }
     const fs::path path =
         name == "default" ? main_file : folder_ / "additional_chat_templates" / (name + ".jinja");
-    if (!fs::exists(path)) {
+    if (!is_present(path)) {
       return std::nullopt;
     }
     return Source{.text = read_text_file(path), .origin = path.string()};

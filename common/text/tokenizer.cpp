@@ -1,5 +1,7 @@
 #include "text/tokenizer.h"
 
+#include <nlohmann/json.hpp>
+
 #include "core/error.h"
 #include "core/files.h"
 #include "core/utf8.h"
@@ -7,17 +9,26 @@
 #include "text/unicode.h"
 
 namespace tinyinfer {
+namespace {
+
+constexpr std::size_t kMaxFileMiB = 64;
+
+}  // namespace
 
 Tokenizer::Tokenizer(TokenizerFile file)
     : file_(std::make_shared<const TokenizerFile>(std::move(file))) {}
 
 Tokenizer Tokenizer::load(const std::filesystem::path& folder) {
   const auto path = folder / "tokenizer.json";
-  return parse(read_text_file(path), path.string());
+  require(is_present(path),
+          "{} has no tokenizer.json; download it, or to make one, load the tokenizer with "
+          "transformers and call save_pretrained",
+          folder.string());
+  return Tokenizer(parse_tokenizer_file(read_json_file(path, kMaxFileMiB), path.string()));
 }
 
 Tokenizer Tokenizer::parse(std::string_view json, std::string_view source) {
-  return Tokenizer(parse_tokenizer_file(json, source));
+  return Tokenizer(parse_tokenizer_file(parse_json(json, source), source));
 }
 
 std::vector<TokenId> Tokenizer::encode(std::string_view text) const {

@@ -5,7 +5,6 @@
 #include <cstdint>
 
 #include "core/error.h"
-#include "core/files.h"
 #include "text/byte_alphabet.h"
 #include "text/unicode.h"
 
@@ -16,6 +15,10 @@ using nlohmann::json;
 
 // Far above any real vocabulary. It keeps one wild id from asking for a huge table.
 constexpr TokenId kMaxTokens = 1 << 21;
+
+// Each of these two multiplies the time that a byte of text can take.
+constexpr std::size_t kMaxAddedTokenBytes = 1024;
+constexpr std::size_t kMaxPreTokenizerSteps = 16;
 
 // GPT-2's pattern, which the ByteLevel step applies without the file spelling it out.
 constexpr std::string_view kByteLevelPattern =
@@ -133,6 +136,8 @@ void read_normalizer(const json& stage, TokenizerFile& file) {
 void read_added_token(const json& token, TokenizerFile& file) {
   const TokenId id = to_id(field(token, "id"));
   std::string content = token.at("content").get<std::string>();
+  require(content.size() <= kMaxAddedTokenBytes, "the added token {} is longer than {} bytes", id,
+          kMaxAddedTokenBytes);
   for (const char* key : {"lstrip", "rstrip", "single_word"}) {
     require_off(token, key, "the added token " + content);
   }
@@ -162,6 +167,8 @@ Splitter read_splitter(const json& step) {
 
 void read_pre_tokenizer(const json& stage, TokenizerFile& file) {
   const std::vector<json> steps = steps_of(stage, "pretokenizers");
+  require(steps.size() <= kMaxPreTokenizerSteps, "the pre_tokenizer has more than {} steps",
+          kMaxPreTokenizerSteps);
   const std::string last = steps.empty() ? "nothing" : type_of(steps.back());
   require(last == "ByteLevel", "the pre_tokenizer must end in ByteLevel, not {}", last);
   for (std::size_t i = 0; i + 1 < steps.size(); ++i) {
@@ -213,8 +220,7 @@ void check_decoder(const json& stage) {
 
 }  // namespace
 
-TokenizerFile parse_tokenizer_file(std::string_view text, std::string_view source) {
-  const json root = parse_json(text, source);
+TokenizerFile parse_tokenizer_file(const json& root, std::string_view source) {
   try {
     // `truncation` and `padding` are left alone. They shape training batches, and a prompt must
     // never be cut without a word.
@@ -231,7 +237,8 @@ TokenizerFile parse_tokenizer_file(std::string_view text, std::string_view sourc
     check_decoder(field(root, "decoder"));
     return file;
   } catch (const Error& error) {
-    fail("{}: {}", source, error.what());
+    fail("{}: {}; use a model whose tokenizer is like Llama 3's or Qwen's, a byte-level BPE",
+         source, error.what());
   } catch (const json::exception& error) {
     fail("{} is not laid out as a tokenizer: {}", source, error.what());
   }

@@ -1,6 +1,8 @@
 // Reads tokenizer.json.
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
+
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +28,6 @@ struct TokenizerFile {
 };
 
 // A setting that would change the ids is either followed or refused by name, never ignored.
-TokenizerFile parse_tokenizer_file(std::string_view json, std::string_view source);
+TokenizerFile parse_tokenizer_file(const nlohmann::json& root, std::string_view source);
 
 }  // namespace tinyinfer

@@ -84,6 +84,8 @@ TEST_CASE("both spellings of RoPE mean the same", "[config]") {
   CHECK(rope(R"("rope_scaling": {}, "rope_parameters": {"rope_theta": 9})") == "theta 9");
   CHECK(rope(R"("rope_scaling": {"rope_theta": 8}, "rope_parameters": {"rope_theta": 9})") ==
         "theta 8");
+  CHECK(rope(R"("original_max_position_embeddings": 64, "rope_scaling": {)" + scaling + "}") ==
+        "theta 10000, llama3 32 1 4 64");
 }
 
 TEST_CASE("a model that would run wrongly is refused, with the reason", "[config]") {

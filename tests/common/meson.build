@@ -1,6 +1,13 @@
 subdir('hub')
 if backend == 'emulator'
   subdir('emulator')
+  device_test = executable(
+    'device-test',
+    'device_test.cpp',
+    dependencies: [gpu_dep, test_support_dep],
+    override_options: test_options,
+  )
+  test('device', device_test, suite: 'common')
 else
   # The tests that the emulator passes, on the card that it imitates.
   card_test = executable(

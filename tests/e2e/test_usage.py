@@ -84,27 +84,6 @@ class BadInputTest(ProgramTest):
         reply = self.succeed(*ASK, "--max-tokens", "010", "--ignore-eos", "--json").out
         self.assertEqual(len(json.loads(reply)["output_ids"]), 10)
 
-    def test_a_missing_file_is_named(self) -> None:
-        for name in ("config.json", "model.safetensors", "tokenizer.json"):
-            with self.subTest(name):
-                model = self.copy_pocket(without=name)
-                self.assert_refused(self.attempt(*ASK, "--model", model), naming=name)
-
-    def test_a_file_that_was_cut_short_is_named(self) -> None:
-        for name in ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"):
-            with self.subTest(name):
-                model = self.copy_pocket()
-                data = (model / name).read_bytes()
-                (model / name).write_bytes(data[: len(data) // 2])
-                self.assert_refused(self.attempt(*ASK, "--model", model), naming=name)
-
-    def test_a_config_that_disagrees_with_the_weights_names_the_tensor(self) -> None:
-        model = self.copy_pocket()
-        config = json.loads((model / "config.json").read_text(encoding="utf-8"))
-        config["intermediate_size"] += 8
-        (model / "config.json").write_text(json.dumps(config), encoding="utf-8")
-        self.assert_refused(self.attempt(*ASK, "--model", model), naming="model.layers.0.mlp")
-
     def test_a_model_with_no_chat_template_points_to_raw(self) -> None:
         model = self.copy_pocket(without="tokenizer_config.json")
         self.assert_refused(self.attempt(*ASK, "--model", model), naming="--raw")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import ssl
 import threading
@@ -29,6 +30,7 @@ class Reply:
     headers: dict[str, str] = field(default_factory=dict)
     body: bytes = b""
     cut_after: int | None = None  # the connection breaks after this many bytes of the body
+    second_half_waits_for: threading.Event | None = None
 
 
 # Sees a request and the right reply to it, and gives the reply to send.
@@ -52,7 +54,18 @@ class Server:
                     self.send_header(name, str(value))
                 self.end_headers()
                 if self.command == "GET":
-                    self.wfile.write(reply.body[: reply.cut_after])
+                    self.send_body(reply.body[: reply.cut_after], reply.second_half_waits_for)
+
+            def send_body(self, body: bytes, pause: threading.Event | None) -> None:
+                half = len(body) // 2
+                self.wfile.write(body[:half])
+                if pause:
+                    pause.wait()
+                self.wfile.write(body[half:])
+
+            def handle(self) -> None:
+                with contextlib.suppress(ConnectionError):  # the client may have been killed
+                    super().handle()
 
             def do_HEAD(self) -> None:
                 self.do_GET()

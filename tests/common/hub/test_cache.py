@@ -86,7 +86,16 @@ class LayoutTest(HubCase):
 
     def test_a_model_without_safetensors_is_refused(self) -> None:
         self.hub.push(SMALL_FILES)
-        self.assert_fails(ERROR, "has no model.safetensors")
+        self.assert_fails(ERROR, "has no model.safetensors; use a release of the model that has")
+
+    def test_a_repository_of_gguf_files_is_refused(self) -> None:
+        self.hub.push({"model.gguf": b"GGUF"})
+        self.assert_fails(ERROR, "for GGUF files or an adapter use the model that they were made")
+
+    def test_an_unsupported_model_is_refused_before_its_weights_are_fetched(self) -> None:
+        self.hub.push({**FILES, "config.json": b'{"model_type": "gemma2"}'})
+        self.assert_fails(ERROR, '"gemma2", which is not supported')
+        self.assertEqual(self.hub.storage.requests, [])
 
     def test_shards(self) -> None:
         shards = {"a.safetensors": b"first", "b.safetensors": b"second"}
@@ -102,6 +111,7 @@ class LayoutTest(HubCase):
         for index, message in [
             (index_of("../a.safetensors"), "not a plain file name"),
             (index_of(str(self.home / "a.safetensors")), "not a plain file name"),
+            (index_of("a?b.safetensors"), "not a plain file name"),
             (index_of(7), "not a plain file name"),
             (index_of("lost.safetensors"), "has no lost.safetensors"),
             (b"[]", "has no weight_map"),
@@ -153,7 +163,7 @@ class ReuseTest(HubCase):
 
     def test_without_the_ref_only_what_changed_is_fetched(self) -> None:
         self.resolve()
-        newer = {**FILES, "config.json": b"{}"}
+        newer = {**FILES, "config.json": FILES["config.json"] + b"\n"}
         self.hub.push(newer)
         (self.repo / "refs/main").unlink()
         self.assert_holds(self.resolve(), newer)
@@ -165,8 +175,7 @@ class ReuseTest(HubCase):
         with lock_file.open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             process = self.start()
-            assert process.stderr
-            self.assertTrue(any("Waiting for another program" in line for line in process.stderr))
+            self.await_message(process, "Waiting for another program")
             (self.repo / "blobs" / WEIGHTS_HASH).write_bytes(FILES[WEIGHTS])
         self.assert_holds(Path(self.finish(process)), FILES)
         self.assertEqual(self.hub.storage.requests, [])

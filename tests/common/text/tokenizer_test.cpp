@@ -141,6 +141,20 @@ TEST_CASE("A setting that cannot be followed is refused by name") {
                     ContainsSubstring("my-file") && ContainsSubstring(message));
 }
 
+TEST_CASE("Added tokens and pre-tokenizer steps are taken up to their limits") {
+  const auto parse_with = [](int token_bytes, int steps) {
+    Json file = Json::parse(tiny_file("tiny-split"));
+    file["added_tokens"][0]["content"] = repeated("x", token_bytes);
+    Json& list = file["pre_tokenizer"]["pretokenizers"];
+    const Json split = list.front();
+    list.insert(list.begin(), steps - list.size(), split);
+    return Tokenizer::parse(file.dump(), "my-file");
+  };
+  CHECK(parse_with(1024, 16).encode(repeated("x", 1024)) == Ids{0});
+  CHECK_THROWS_WITH(parse_with(1025, 16), ContainsSubstring("longer than 1024 bytes"));
+  CHECK_THROWS_WITH(parse_with(1024, 17), ContainsSubstring("more than 16 steps"));
+}
+
 TEST_CASE("A UTF-8 stream gives the same text however its bytes are cut") {
   const auto [bytes, text] = GENERATE(table<std::string, std::string>({
       {"aé天🦙", "aé天🦙"},

@@ -1,5 +1,16 @@
 if is_variable('tinyinfer_exe')
-  foreach name : ['generate', 'chat', 'tools', 'usage', 'stories', 'real_ids']
+  e2e_tests = [
+    'bad_checkpoints',
+    'chat',
+    'checkpoints',
+    'families',
+    'generate',
+    'random_damage',
+    'real_ids',
+    'tools',
+    'usage',
+  ]
+  foreach name : e2e_tests
     test(
       f'e2e-@name@',
       python,

@@ -15,8 +15,8 @@ namespace tinyinfer::test {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::array kRealModels = {"llama-3.2-1b-instruct", "smollm2-135m-instruct",
-                                    "qwen2.5-0.5b-instruct", "qwen3-0.6b"};
+inline constexpr std::array kRealModels = {"llama-3.2-1b-instruct", "smollm2-135m-instruct",
+                                           "qwen2.5-0.5b-instruct", "qwen3-0.6b"};
 
 // Written by tools/reference/text_golden.py.
 inline std::filesystem::path golden_folder() {

@@ -2,6 +2,7 @@ if text_dep.found()
   text_tests = executable(
     'text-tests',
     'chat_template_test.cpp',
+    'property_test.cpp',
     'tokenizer_test.cpp',
     cpp_args: '-DTINYINFER_TEXT_GOLDEN_FOLDER="@0@"'.format(meson.current_source_dir() / 'golden'),
     dependencies: [text_dep, test_support_dep],

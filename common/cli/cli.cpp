@@ -9,6 +9,7 @@
 #include <map>
 #include <new>
 
+#include "cli/batch.h"
 #include "cli/bench.h"
 #include "cli/chat.h"
 #include "cli/console.h"
@@ -149,6 +150,24 @@ void add_chat(CLI::App& app, ChatOptions& options, const Chapters& chapters) {
   command.callback([&] { chat(options, chapters); });
 }
 
+void add_batch(CLI::App& app, BatchOptions& options, const Chapters& chapters) {
+  CLI::App& command = add_command(
+      app, "batch", "Answer a JSON Lines file of prompts or conversations; run it again to resume",
+      {"tinyinfer batch --input conversations.jsonl --output answers.jsonl",
+       "tinyinfer batch --model pocket --chat --input prompts.jsonl --output answers.jsonl"});
+  add_model_flags(command, options.model);
+  command.add_option("--input", options.input, "One JSON object a line, with prompt or messages")
+      ->required();
+  command.add_option("--output", options.output, "Gets one record for each line")->required();
+  command.add_flag("--chat", options.chat,
+                   "Take each prompt as a user's message, and not as text to continue");
+  command.add_option("--served-model-name", options.served_model_name,
+                     "What the lines call the model, in place of --model's value");
+  add_answer_flags(command, options.answer);
+  add_engine_flags(command, options.engine);
+  command.callback([&] { batch(options, chapters); });
+}
+
 void add_serve(CLI::App& app, ServeOptions& options, const Chapters& chapters) {
   CLI::App& command = add_command(
       app, "serve", "Answer HTTP requests, with OpenAI's API",
@@ -221,6 +240,7 @@ void add_bench(CLI::App& app, BenchOptions& options, const Chapters& chapters) {
 int parse_and_run(int argc, char** argv, const Chapters& chapters) {
   GenerateOptions generate_options;
   ChatOptions chat_options;
+  BatchOptions batch_options;
   ServeOptions serve_options;
   InspectOptions inspect_options;
   TokenizeOptions tokenize_options;
@@ -232,6 +252,7 @@ int parse_and_run(int argc, char** argv, const Chapters& chapters) {
   app.require_subcommand(0, 1);
   add_generate(app, generate_options, chapters);
   add_chat(app, chat_options, chapters);
+  add_batch(app, batch_options, chapters);
   add_serve(app, serve_options, chapters);
   add_inspect(app, inspect_options, chapters);
   add_tokenize(app, tokenize_options);

@@ -9,6 +9,15 @@ if cli11_dep.found()
   cli_lib = static_library(
     'cli',
     'answer.cpp',
+    'batch.cpp',
+    'batch/fingerprint.cpp',
+    'batch/input.cpp',
+    'batch/locked_file.cpp',
+    'batch/output.cpp',
+    'batch/progress.cpp',
+    'batch/record.cpp',
+    'batch/request.cpp',
+    'batch/runner.cpp',
     'bench.cpp',
     'chat.cpp',
     'cli.cpp',
@@ -24,7 +33,7 @@ if cli11_dep.found()
       '-DTINYINFER_VERSION="@0@"'.format(meson.project_version()),
       '-DTINYINFER_POCKET_FOLDER="@0@"'.format(meson.project_source_root() / 'models/pocket'),
     ],
-    dependencies: [text_dep, hub_dep, api_dep, server_dep, cli11_dep],
+    dependencies: [text_dep, hub_dep, crypto_dep, api_dep, server_dep, cli11_dep],
     # The time goes in the engine, not here.
     override_options: ['optimization=0'],
   )

@@ -1,6 +1,8 @@
 if is_variable('tinyinfer_exe')
   e2e_tests = [
     'bad_checkpoints',
+    'batch',
+    'batch_resume',
     'chat',
     'checkpoints',
     'families',

@@ -10,6 +10,7 @@ from program import QUESTION, ProgramTest, id_list
 SOME_FLAGS = {
     "generate": ["--model", "--prompt-ids", "--raw", "--json", "--temperature", "--kernels"],
     "chat": ["--model", "--system", "--max-tokens", "--max-model-len"],
+    "batch": ["--model", "--input", "--output", "--chat", "--temperature", "--max-num-seqs"],
     "inspect": ["--model"],
     "tokenize": ["--model"],
     "bench": ["--model", "--batch", "--json", "--gpu-memory-utilization"],

@@ -30,6 +30,7 @@ class ApiError : public Error {
       : Error(message), status_(status), param_(std::move(param)), code_(std::move(code)) {}
 
   [[nodiscard]] Status status() const { return status_; }
+  [[nodiscard]] const std::string& code() const { return code_; }
 
   // {"error": {"message", "type", "param", "code"}}
   [[nodiscard]] std::string json() const;

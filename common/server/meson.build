@@ -39,6 +39,7 @@ if httplib_dep.found()
     dependencies: [core_dep, httplib_dep, threads_dep],
     override_options: ['optimization=0'],
   )
+  subdir('page')
   server_lib = static_library(
     'server',
     'access.cpp',
@@ -46,10 +47,15 @@ if httplib_dep.found()
     'courier.cpp',
     'engine_thread.cpp',
     'generate.cpp',
+    'live/frame.cpp',
+    'live/live_view.cpp',
+    'live/page_routes.cpp',
+    'live/step_log.cpp',
     'metrics.cpp',
     'prometheus.cpp',
     'routes.cpp',
     'server.cpp',
+    page_source,
     link_with: http_lib,
     dependencies: [api_dep, threads_dep],
     override_options: ['optimization=1'],

@@ -5,8 +5,10 @@
 #include <atomic>
 #include <csignal>
 #include <cstdio>
+#include <functional>
 #include <future>
 
+#include "server/live/page_routes.h"
 #include "server/routes.h"
 
 namespace tinyinfer::server {
@@ -46,8 +48,11 @@ void run_server(HttpServer& http, Engine& engine, const ServedModel& model,
                 const ServerOptions& options, const std::function<void()>& ready) {
   const int capacity = engine.info().max_num_seqs + options.max_queued_requests;
   Metrics metrics(engine.info().total_blocks);
-  EngineThread engine_thread(engine, metrics, capacity);
-  const std::vector<Route> routes = api_routes(model, engine_thread, metrics);
+  LiveView view(model.name);
+  EngineThread engine_thread(engine, metrics, capacity,
+                             std::bind_front(&LiveView::after_step, &view));
+  std::vector<Route> routes = api_routes(model, engine_thread, metrics);
+  add_page_routes(routes, view, engine_thread);
   const HttpServer::Handler handler = [&](const HttpRequest& request) {
     return dispatch(request, routes, options.access);
   };

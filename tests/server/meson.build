@@ -11,7 +11,7 @@ fake_exe = executable(
 )
 
 # openai_client.py is not here, since it needs a package from PyPI. .ci/openai runs it.
-foreach name : ['api', 'refusals', 'lifecycle', 'pitfalls', 'real_ids']
+foreach name : ['api', 'refusals', 'lifecycle', 'pitfalls', 'real_ids', 'live']
   test(
     f'server-@name@',
     python,
@@ -25,3 +25,11 @@ foreach name : ['api', 'refusals', 'lifecycle', 'pitfalls', 'real_ids']
     timeout: 300,
   )
 endforeach
+
+live_test = executable(
+  'live-test',
+  'live_test.cpp',
+  dependencies: [server_dep, test_main_dep],
+  override_options: test_options,
+)
+test('server-live-sizes', live_test, suite: 'server')

@@ -1,0 +1,127 @@
+"""What the soak's clients do. Each checks what it gets back, and says what came of its request."""
+
+from __future__ import annotations
+
+import json
+import random
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from server import Reply, Server, events
+
+CHAT = "/v1/chat/completions"
+NAMES = ["Priya", "Hasim", "Oslo", "Jo", "Lima", "Watwen"]
+CONTEXT = 128
+BAD_FIELDS: list[dict[str, Any]] = [
+    {"tools": [{}]},
+    {"n": 0},
+    {"max_tokens": CONTEXT},
+    {"messages": [[]]},
+    {"seed": "a"},
+]
+EXTRAS: list[dict[str, Any]] = [{"presence_penalty": 1}, {"logprobs": True}, {"stop": " 1"}]
+
+Messages = list[dict[str, str]]
+
+
+def make_conversation(generator: random.Random) -> Messages:
+    """Many share their first block, and some answers depend on what is in it."""
+    digits = " ".join(generator.choices("0123456789", k=generator.randint(2, 8)))
+    addition = f"What is {generator.randrange(100)} + {generator.randrange(100)}?"
+    question = generator.choice(
+        ["What is my name?", addition, f"Sort {digits}", f"Reverse {digits}"]
+    )
+    return [
+        {"role": "user", "content": f"My name is {generator.choice(NAMES)}."},
+        {"role": "assistant", "content": "Noted."},
+        {"role": "user", "content": question},
+    ]
+
+
+def check(condition: bool, reply: Reply) -> None:
+    if not condition:
+        raise AssertionError(f"a wrong reply, with status {reply.status}: {reply.body}")
+
+
+@dataclass
+class Client:
+    """Makes one request."""
+
+    server: Server
+    generator: random.Random
+    messages: Messages
+    solo_answer: str
+    turned_away: int = 0  # how often the queue was full
+
+    def act(self) -> str:
+        weights = {
+            self.greedy_whole: 30,
+            self.greedy_streamed: 30,
+            self.sampled: 10,
+            self.left_early: 5,
+            self.left_in_the_answer: 10,
+            self.malformed: 12,
+            self.left_while_sending: 3,
+        }
+        (action,) = self.generator.choices(list(weights), list(weights.values()))
+        action()
+        return action.__name__.replace("_", " ")
+
+    def body(self, **settings: Any) -> dict[str, Any]:
+        return {"messages": self.messages, "temperature": 0, **settings}
+
+    def back_off(self) -> None:
+        self.turned_away += 1
+        time.sleep(0.2)
+
+    def ask(self, body: dict[str, Any]) -> Reply:
+        while (reply := self.server.ask(CHAT, body)).status == 429:
+            self.back_off()
+        check(reply.status == 200, reply)
+        return reply
+
+    def greedy_whole(self) -> None:
+        reply = self.ask(self.body())
+        check(reply.body["choices"][0]["message"]["content"] == self.solo_answer, reply)
+
+    def greedy_streamed(self) -> None:
+        reply = self.ask(self.body(stream=True))
+        *chunks, last = reply.body
+        text = "".join(chunk["choices"][0]["delta"]["content"] for chunk in chunks)
+        check((text, last) == (self.solo_answer, "[DONE]"), reply)
+
+    def sampled(self) -> None:
+        settings = {"temperature": 2, "top_p": 0.9, "seed": self.generator.getrandbits(63), "n": 2}
+        extra = self.generator.choice(EXTRAS)
+        reply = self.ask(self.body(max_tokens=8, **settings, **extra))
+        reasons = [choice["finish_reason"] for choice in reply.body["choices"]]
+        check(len(reasons) == 2 and set(reasons) <= {"stop", "length"}, reply)
+
+    def left_early(self) -> None:
+        body = self.body(ignore_eos=True, stream=self.generator.random() < 0.5)
+        connection = self.server.send(CHAT, body)
+        time.sleep(self.generator.uniform(0, 0.2))
+        connection.close()
+
+    def left_in_the_answer(self) -> None:
+        while True:
+            connection = self.server.send(CHAT, self.body(ignore_eos=True, stream=True))
+            with connection.getresponse() as response:
+                if response.status != 429:
+                    chunk = next(events(response))
+                    break
+            self.back_off()
+        text = chunk["choices"][0]["delta"]["content"]
+        check(self.solo_answer.startswith(text), Reply(response.status, response.headers, chunk))
+
+    def malformed(self) -> None:
+        good = json.dumps(self.body()).encode()
+        cut = self.generator.randrange(len(good))
+        wrong_field = self.body(**self.generator.choice(BAD_FIELDS))
+        body = self.generator.choice([good[:cut], good[:cut] + b"\xff" + good[cut:], wrong_field])
+        reply = self.server.ask(CHAT, body)
+        check(reply.status == 400 and bool(reply.body["error"]["message"]), reply)
+
+    def left_while_sending(self) -> None:
+        self.server.send(CHAT, b'{"messages": [', {"Content-Length": "500"}).close()

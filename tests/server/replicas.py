@@ -129,7 +129,7 @@ class StoppingTest(ReplicasCase):
         next(stream)
         self.pause.touch()
         busy, _ = self.busy_and_idle()
-        # A buffer would hold the last of these back, and the read would never end.
+        # No more will come to push these along, so the read fails if nginx holds any back.
         for _ in range(int(busy.metrics()["generation_tokens_total"]) - 1):
             self.assertIsNone(next(stream)["choices"][0]["finish_reason"])
 

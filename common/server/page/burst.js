@@ -10,8 +10,7 @@ const SENDERS = 4;
 const LEAST = { ms: 8000, rounds: 3 }; // each sender goes on until it has reached both
 const PREFIX_BLOCKS = 3;
 const MOST_OWN_BLOCKS = 2; // of a prompt, after the prefix
-const SCOUT_TOKENS = 8;
-const LONGEST_ANSWER = { least: 32, most: 1000, ms: 700 };
+const LONGEST_ANSWER = { least: 32, most: 1000, ms: 1500 };
 
 let sending = null; // an AbortController, while a burst runs
 
@@ -45,20 +44,23 @@ async function sendBurst(atOnce, engine, signal) {
   const makePrompt = promptMaker(engine.block_tokens, room);
   const totals = { requests: 0, newTokens: 0, promptTokens: 0, cachedTokens: 0 };
 
-  // Only blocks that an earlier step has filled can be shared, so one request goes ahead. Its pace
-  // tells how long an answer must be, on this device, to last long enough to be seen.
   const start = performance.now();
   const elapsedMs = () => performance.now() - start;
-  await complete([makePrompt()], Math.min(SCOUT_TOKENS, room), totals, signal);
-  const { least, most, ms } = LONGEST_ANSWER;
-  const affordable = Math.round((ms / elapsedMs()) * SCOUT_TOKENS);
-  const longest = Math.min(Math.max(affordable, least), most, room);
 
-  // Answers differ in length, so requests keep joining a batch that is already decoding.
+  // Only blocks that an earlier step has filled can be shared, so one request goes ahead.
+  await complete([makePrompt()], 1, totals, signal);
+
+  // Answers differ in length, so requests keep joining a batch that is already decoding. Each
+  // round's pace tells how long the next answers must be, on this device, to be seen at all.
   async function keepSending() {
+    let wanted = LONGEST_ANSWER.least;
     for (let round = 0; round < LEAST.rounds || elapsedMs() < LEAST.ms; round++) {
+      const longest = Math.min(Math.max(wanted, LONGEST_ANSWER.least), LONGEST_ANSWER.most, room);
+      const maxTokens = randomFrom(Math.ceil(longest / 4), longest);
       const prompts = Array.from({ length: atOnce / SENDERS }, makePrompt);
-      await complete(prompts, randomFrom(Math.ceil(longest / 4), longest), totals, signal);
+      const sentMs = elapsedMs();
+      await complete(prompts, maxTokens, totals, signal);
+      wanted = Math.round((maxTokens * LONGEST_ANSWER.ms) / (elapsedMs() - sentMs));
     }
   }
   await Promise.all(Array.from({ length: SENDERS }, keepSending));

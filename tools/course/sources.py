@@ -9,13 +9,14 @@ from pathlib import Path
 from .manifest import Task
 
 # One pass, so that `//` inside a string, or a quote inside a comment, is taken for what it is.
+# What is never closed matches too, or a file full of openings would take hours.
 TOKEN = re.compile(
     r"""(?P<code> \#[ \t]*include[ \t]*"[^"\n]*" | \b\d[\w.']* )
       | //(?:\\\n|[^\n])*
-      | /\*.*?\*/
-      | R"(?P<fence>[^\s()\\]*)\(.*?\)(?P=fence)"
-      | "(?:\\.|[^"\\\n])*"
-      | '(?:\\.|[^'\\\n])*'
+      | /\*.*?(?:\*/|\Z)
+      | \b(?:u8|[uUL])?R"(?P<fence>[^\s()\\]{0,16})\(.*?(?:\)(?P=fence)"|\Z)
+      | "(?:\\.|[^"\\\n])*"?
+      | '(?:\\.|[^'\\\n])*'?
     """,
     re.VERBOSE | re.DOTALL,
 )

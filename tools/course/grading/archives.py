@@ -19,6 +19,7 @@ from typing import IO, Any
 
 MOST_TAR_BYTES = 4 << 30  # unpacked. A checkout with its build folders is far smaller
 MOST_TAR_READ = 4 << 20
+GENERATED_FOLDER_SIGNS = ["build.ninja", "grading.json"]  # of a build, and of earlier marks
 UNPACKERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
@@ -62,7 +63,8 @@ def entries(path: Path) -> Iterator[Entry]:
 
 def folder_entries(folder: Path) -> Iterator[Entry]:
     for parent, inner, names in os.walk(folder):
-        inner[:] = [] if "build.ninja" in names else sorted(set(inner) - {".git", ".deps"})
+        is_generated = any(sign in names for sign in GENERATED_FOLDER_SIGNS)
+        inner[:] = [] if is_generated else sorted(set(inner) - {".git", ".deps"})
         for path in (Path(parent, name) for name in sorted(names)):
             is_file = stat.S_ISREG(path.lstat().st_mode)
             yield Entry(str(path.relative_to(folder)), partial(read, path) if is_file else None)

@@ -43,13 +43,17 @@ def wrapper(view: View, tools: Iterable[Path], private: Iterable[Path]) -> list[
         words += ["--bind", str(path), str(path)]
     if view.has_gpu:
         words += ["--ro-bind", "/sys", "/sys"]
-        for path in (path for pattern in GPU_FILES for path in Path("/dev").glob(pattern)):
+        for path in gpu_files():
             words += ["--dev-bind", str(path), str(path)]
     words += ["--dir", str(view.folder), "--chdir", str(view.folder)]
     # These are kept in memory, which no limit would count.
     for path in [*filter(Path.is_dir, covered), Path("/dev"), Path("/")]:
         words += ["--remount-ro", str(path)]
     return [*words, "--"]
+
+
+def gpu_files() -> list[Path]:
+    return [path for pattern in GPU_FILES for path in Path("/dev").glob(pattern)]
 
 
 def is_in(path: Path, folders: Iterable[Path]) -> bool:

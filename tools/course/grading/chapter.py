@@ -74,9 +74,11 @@ class ChapterMarker:
             return
         assembly = self.assembly
         yield from broken_rules(assembly.compiler.tree, task)
-        by_file = self.exam.contracts[self.chapter.name].functions
-        functions = frozenset[str]().union(*(by_file.get(file, ()) for file in task.files))
-        for file in rules.files_behind(functions, assembly.symbols):
+        contract = self.exam.contracts[self.chapter.name]
+        functions = frozenset[str]().union(
+            *(contract.functions.get(file, ()) for file in task.files)
+        )
+        for file in rules.files_behind(functions, assembly.symbols, contract.around):
             code = assembly.compiler.preprocess(file, self.exam.shared.test_mode)
             texts = [*rules.expanded_code(code, self.chapter.files)]
             texts += sorted(assembly.symbols[file].used)

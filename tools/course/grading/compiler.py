@@ -20,7 +20,7 @@ SHOWN = ["common", "tools/build"]  # all that the compiler sees of the course, b
 SCRATCH_PREFIX = "tinyinfer-grading-"
 SCRATCH_FOLDERS = re.compile(rf"/\S*{SCRATCH_PREFIX}\w+/(tmp\w+/)+(build/)?")
 MOST_LINES = 30
-MOST_LINE_LENGTH = 300
+MOST_LINE_LENGTH = 400
 
 
 class BuildFault(Exception):
@@ -111,8 +111,8 @@ class Compiler:
 
 
 def messages(ending: Ending, shared: SharedBuild) -> str:
-    lines = plain_paths(ending.output, shared).strip().splitlines()
-    kept = [line[:MOST_LINE_LENGTH] for line in lines[:MOST_LINES]]
+    lines = ending.output.strip().splitlines()
+    kept = [plain_paths(line[:MOST_LINE_LENGTH], shared) for line in lines[:MOST_LINES]]
     return "\n".join([*kept, "..."] if len(lines) > MOST_LINES else kept)
 
 

@@ -11,9 +11,7 @@ import os
 import re
 import secrets
 import signal
-import tempfile
 import threading
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -53,35 +51,33 @@ def gather(shared: SharedBuild, sandbox: Sandbox, program: Path, tag: str, seed:
     secret = secrets.token_hex(16)
     has_gpu = shared.device == "cuda"
     view = View(program.parent, [program, shared.project.root / "models/pocket"], has_gpu=has_gpu)
-    with nameless_file(sandbox) as testimony, nameless_file(sandbox) as report:
+    with nameless_file() as testimony, nameless_file() as report:
         command = [str(program), f"[{tag}]", "--abort", "--order", "decl"]
         command += ["--rng-seed", str(seed % 2**32), "--allow-running-no-tests"]
         command += ["--reporter", f"xml::out=/dev/fd/{report.fileno()}"]
         env = {
             "TINYINFER_SEED": str(seed),
-            "TINYINFER_TESTIMONY": f"/dev/fd/{testimony.fileno()}",
+            "TINYINFER_TESTIMONY": str(testimony.fileno()),
             "TINYINFER_EMULATOR_THREADS": "1",
         }
         job = Job(command, view, env, secret.encode(), [testimony.fileno(), report.fileno()])
         with device_lock if has_gpu else contextlib.nullcontext():
             ending = sandbox.run(job)
+        testimony.seek(0)
         lines = testimony.read(MOST_FILE_BYTES).decode(errors="replace")
         try:
             failure = catch2.first_failure(report.read(MOST_FILE_BYTES))
         except (ValueError, LookupError):  # the student's code wrote it
             failure = ""
 
-    failure = plain_paths(failure, shared)[:MOST_REPORT_LENGTH]
+    failure = plain_paths(failure[:MOST_REPORT_LENGTH], shared)
     believed = re.findall(rf"{secret} (\w.*)\n", lines)
     return Evidence(believed, ending, failure, messages(ending, shared))
 
 
-@contextlib.contextmanager
-def nameless_file(sandbox: Sandbox) -> Iterator[IO[bytes]]:
+def nameless_file() -> IO[bytes]:
     """A file with a name could be swapped for a link to one that the grader must not show."""
-    with tempfile.TemporaryFile(dir=sandbox.scratch) as file:
-        os.fchmod(file.fileno(), 0o666)
-        yield file
+    return os.fdopen(os.memfd_create("evidence"), "r+b")
 
 
 def judge(evidence: Evidence, tests: int, sandbox: Sandbox) -> Outcome:

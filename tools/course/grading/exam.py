@@ -99,7 +99,8 @@ class Exam:
         if not outcome.passed:
             raise CourseError(
                 f"nobody was marked, since the solution itself fails [{tag}] of {program.name} "
-                f"with seed {self.seed}:\n{outcome.why}"
+                f"with seed {self.seed}. Mend the test, raise the limit, or give another --seed.\n"
+                f"{outcome.why}"
             )
         if found.tests_passed == 0 and not program.name.startswith("hidden-"):
             raise CourseError(f"nobody was marked, since {program.name} has no test tagged [{tag}]")

@@ -13,6 +13,7 @@ from ..manifest import Task
 from ..project import CourseError, Project, say
 from . import compiler, records, together
 from .bar import Bar
+from .bubblewrap import View
 from .chapter import ChapterMarker
 from .exam import Exam
 from .handin import HandIn
@@ -63,7 +64,9 @@ def open_sandbox(
         tools = {*shared.tools(), *(timed.tools() if timed else [])}
         plain = Sandbox(scratch, settings.limits, sorted(tools), [p.resolve() for p in private])
         needed = [root / name for name in [*compiler.SHOWN, "models/pocket"]]
-        sandbox = strongest(plain, needed, may_wrap=settings.sandbox != "none")
+        has_gpu = "cuda" in (settings.device, settings.speed_on)
+        view = View(scratch, needed, has_gpu=has_gpu)
+        sandbox = strongest(plain, view, may_wrap=settings.sandbox != "none")
         if not sandbox.has_bubblewrap:
             if settings.sandbox == "bubblewrap":
                 raise CourseError("bubblewrap is not installed, or may not make namespaces here")
@@ -71,7 +74,8 @@ def open_sandbox(
         yield sandbox
 
 
-def mark_all(project: Project, settings: Settings, papers: list[Paper]) -> None:
+def mark_all(project: Project, settings: Settings, papers: list[Paper]) -> list[str]:
+    """Gives the names of those that could not be marked, through no verdict on their code."""
     shared = SharedBuild(project, settings.device)
     timed = None
     if settings.speed_on:
@@ -90,7 +94,8 @@ def mark_all(project: Project, settings: Settings, papers: list[Paper]) -> None:
             grader = Grader(settings, exam, timer, sandbox, workers, bar)
             # These only wait for the workers, and keep a few submissions under way at once.
             with threads(settings.jobs) as clerks:
-                list(clerks.map(grader.mark, papers))
+                marked = list(clerks.map(grader.try_to_mark, papers))
+    return [paper.name for paper, is_marked in zip(papers, marked) if not is_marked]
 
 
 @dataclass(frozen=True)
@@ -102,7 +107,17 @@ class Grader:
     workers: Executor
     bar: Bar
 
-    def mark(self, paper: Paper) -> None:
+    def try_to_mark(self, paper: Paper) -> bool:
+        """One submission's trouble must not keep the rest of the class waiting."""
+        try:
+            self._mark(paper)
+        except (CourseError, OSError) as error:
+            if not stopping.is_set():
+                self.bar.print(f"{'not marked':>9}  {paper.name}: {error}")
+            return False
+        return True
+
+    def _mark(self, paper: Paper) -> None:
         with tempfile.TemporaryDirectory(dir=self.sandbox.scratch) as folder:
             Path(folder).chmod(0o711)
             sandbox = replace(self.sandbox, scratch=Path(folder), spent=[])

@@ -12,6 +12,8 @@ from ..project import CourseError
 from .marks import Outcome
 from .shared_build import SharedBuild
 
+SOURCE_ENDINGS = (".cpp", ".cu", ".cc", ".cxx", ".c")
+
 
 def find(folder: Path, manifest: Manifest) -> dict[str, list[Path]]:
     """By chapter. It refuses a file that would never run, rather than let everybody pass."""
@@ -19,9 +21,9 @@ def find(folder: Path, manifest: Manifest) -> dict[str, list[Path]]:
         raise CourseError(f"{folder} is not a folder of hidden tests")
     chapters = {chapter.name: chapter for chapter in manifest}
     found: dict[str, list[Path]] = {}
-    for path in sorted(folder.resolve().rglob("[!.]*.c[pu]*")):
+    for path in sorted(folder.resolve().rglob("[!.]*")):
         name = path.parent.name
-        if path.suffix not in (".cpp", ".cu"):
+        if path.suffix not in SOURCE_ENDINGS:
             continue
         if name not in chapters or path.suffix != ".cpp":
             example = folder / manifest.chapters[0].name / "more_test.cpp"

@@ -22,10 +22,8 @@ def name_all(paths: Sequence[Path], out: Path) -> dict[str, Path]:
     for path in unique:
         if not (path.is_dir() or path.is_file()):
             raise CourseError(f"there is no submission at {path}")
-        if path.resolve().is_relative_to(out.resolve()) or (
-            out.resolve().is_relative_to(path.resolve())
-        ):
-            raise CourseError(f"--out {out} and the submission {path} must not hold each other")
+        if path.resolve().is_relative_to(out.resolve()):
+            raise CourseError(f"the submission {path} is inside --out, which is written over")
     if not unique:
         raise CourseError(f"{out} cannot be both the submission and --out")
 

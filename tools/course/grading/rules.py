@@ -49,11 +49,14 @@ def expanded_code(preprocessed: str, own_files: Iterable[Path]) -> Iterator[str]
             yield Path(name).name
 
 
-def files_behind(functions: frozenset[str], symbols: Mapping[Path, Symbols]) -> list[Path]:
+def files_behind(
+    functions: frozenset[str], symbols: Mapping[Path, Symbols], course: Symbols
+) -> list[Path]:
     """The files that define the functions, wherever they were put, and the files those call."""
     found = [file for file, its in symbols.items() if (its.strong | its.weak) & functions]
     for caller in found:
         for file, its in symbols.items():
-            if file not in found and (its.strong | its.weak) & symbols[caller].used:
+            own = its.strong | (its.weak - course.every)  # without its copies of library code
+            if file not in found and own & symbols[caller].used:
                 found.append(file)
     return found

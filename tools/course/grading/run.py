@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from .. import starters
 from ..class_page import write_class_page
-from ..project import Project, say
+from ..project import CourseError, Project, say
 from . import gradebook, grader, handin, marks, records
 from .grader import Paper
 from .marks import Marks
@@ -35,13 +35,14 @@ def grade(project: Project, settings: Settings) -> None:
             print(f"{grader.headline(student)}  (marked earlier)", flush=True)
         else:
             papers.append(Paper(name, hand_in, fingerprint))
-    if papers:
-        grader.mark_all(project, settings, papers)
+    unmarked = grader.mark_all(project, settings, papers) if papers else []
 
     students = marks.read_class(settings.out)
     warn_of_other_conditions(students, settings, conditions)
     print(f"\nGradebook:  {gradebook.write(settings.out, students)}")
     print(f"Class page: {write_class_page(project, settings.out)}")
+    if unmarked:
+        raise CourseError(f"not marked, for the reasons above: {', '.join(unmarked)}")
 
 
 def deciding(settings: Settings) -> list[object]:
@@ -60,7 +61,10 @@ def deciding(settings: Settings) -> list[object]:
 
 
 def with_points(student: Marks, settings: Settings) -> Marks:
-    tasks = (replace(task, max_score=settings.points[task.key]) for task in student.tasks)
+    points = settings.points
+    tasks = (
+        replace(task, max_score=points.get(task.key, task.max_score)) for task in student.tasks
+    )
     return replace(student, tasks=tuple(tasks))
 
 

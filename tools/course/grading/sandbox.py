@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
@@ -72,12 +72,19 @@ class Sandbox:
         if stopping.is_set():
             raise KeyboardInterrupt
         user = next_user() if self.changes_user and not job.reads_build else None
-        with tempfile.TemporaryDirectory(dir=self.scratch) as temporary:
-            view = replace(job.view, writable=[*job.view.writable, Path(temporary)])
-            env = {name: os.environ[name] for name in PASSED_VARIABLES if name in os.environ}
-            env.update(job.env, TMPDIR=temporary, HOME=temporary, LC_ALL="C", CCACHE_DISABLE="1")
-            with lent(view.writable, user):
-                return self._supervise(replace(job, view=view, env=env), user)
+        temporary = self.new_folder()
+        view = replace(job.view, writable=[*job.view.writable, temporary])
+        env = {name: os.environ[name] for name in PASSED_VARIABLES if name in os.environ}
+        env.update(job.env, TMPDIR=str(temporary), HOME=str(temporary))
+        env.update(LC_ALL="C", CCACHE_DISABLE="1")
+        try:
+            if user is not None:
+                give(view.writable, user)
+            return self._supervise(replace(job, view=view, env=env), user)
+        finally:
+            remove(temporary)
+            if user is not None:
+                give(job.view.writable, os.geteuid())
 
     def _supervise(self, job: Job, user: int | None) -> Ending:
         command = list(map(str, job.command))
@@ -109,27 +116,21 @@ class Sandbox:
         return Ending(status, report["limit"], output)
 
 
-@contextlib.contextmanager
-def lent(folders: Sequence[Path], user: int | None) -> Iterator[None]:
-    def give(owner: int) -> None:
-        for folder in folders:
-            for path in [folder, *folder.rglob("*")]:
-                os.chown(path, owner, owner, follow_symlinks=False)
-
-    if user is None:
-        yield
-        return
-    give(user)
-    try:
-        yield
-    finally:
-        give(0)
+def give(folders: Sequence[Path], user: int) -> None:
+    for folder in folders:
+        for path in [folder, *folder.rglob("*")]:
+            os.chown(path, user, user, follow_symlinks=False)
 
 
-def strongest(plain: Sandbox, needed: Sequence[Path], may_wrap: bool) -> Sandbox:
+def remove(folder: Path) -> None:
+    """A student's code may have closed its folders, or nested them deeper than Python can go."""
+    subprocess.run(["sh", "-c", 'chmod -Rf u+rwx "$0"; rm -rf "$0"', folder])
+
+
+def strongest(plain: Sandbox, needed: View, may_wrap: bool) -> Sandbox:
     """Tries each protection, since a container or a private folder can rule one out."""
     probe = "import os, sys; sys.exit(not all(os.access(p, os.R_OK) for p in sys.argv[1:]))"
-    paths = [*needed, *filter(Path.exists, plain.tools)]
+    paths = [*needed.readable, *plain.tools, *(bubblewrap.gpu_files() if needed.has_gpu else [])]
     ways = [(sys.executable, False)]
     if os.geteuid() == 0:
         ways = [(sys.executable, True), ("/usr/bin/python3", True), *ways]
@@ -144,7 +145,7 @@ def strongest(plain: Sandbox, needed: Sequence[Path], may_wrap: bool) -> Sandbox
                 changes_user=changes_user,
                 python=os.path.realpath(python),
             )
-            job = Job([candidate.python, "-c", probe, *paths], View(plain.scratch, needed))
+            job = Job([candidate.python, "-c", probe, *paths], needed)
             with contextlib.suppress(CourseError, OSError):
                 if candidate.run(job).status == 0:
                     return candidate

@@ -57,7 +57,7 @@ class SharedBuild:
         ):
             if System(self._build.env).missing() - unused:
                 deps.ensure(self.project)
-            # Meson does not notice a new file by itself, and does configure again for new inputs.
+            # Meson does not notice a new source file, so the list of them goes into the record.
             inputs = [path for top in ["chapters", "tests", HARNESS] for path in self._sources(top)]
             options = [f"-Ddevice={self.device}", "-Dauto_features=disabled"]
             build.configure(self._build, inputs, options)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..manifest import Chapter, Task
-from ..project import CourseError
+from ..project import say
 from . import evidence, linker
 from .chapter import ChapterMarker
 from .compiler import BuildFault, Compiler
@@ -44,11 +44,8 @@ class Timer:
                 found = self._run(sandbox, program, task)
                 outcome = evidence.judge(found, found.tests_passed, sandbox)
                 if not outcome.passed:
-                    raise CourseError(
-                        f"the solution of {task.key} cannot be timed. To do without the "
-                        f"leaderboard, add --speed-on none\n{outcome.why}"
-                    )
-                if found.tests_passed > 0:
+                    say(f"warning: {task.key} is not timed: its solution fails.\n{outcome.why}")
+                elif found.tests_passed > 0:
                     self.solutions[task] = found
 
     def measure(self, marker: ChapterMarker) -> dict[Task, Speed]:

@@ -33,7 +33,7 @@ STOPS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 SECONDS_BETWEEN_LOOKS = 0.1
 WALL_CLOCK_FACTOR = 10  # for a command that is always ready to run, yet gets nowhere
 SPARE_THREADS = 1024  # what a fork bomb can make between two looks
-MOST_FILES = 1000
+MOST_FILES = 500
 
 
 class Process(NamedTuple):
@@ -92,8 +92,12 @@ class Family:
 
 
 def files_written(folders: list[str], processes: list[Process]) -> Iterator[os.stat_result]:
+    def refuse_if_closed(error: OSError) -> None:
+        if isinstance(error, PermissionError):
+            raise error
+
     for folder in folders:
-        for parent, inner, names in os.walk(folder):
+        for parent, inner, names in os.walk(folder, onerror=refuse_if_closed):
             for name in inner + names:
                 with contextlib.suppress(OSError):
                     yield Path(parent, name).lstat()
@@ -105,10 +109,13 @@ def files_written(folders: list[str], processes: list[Process]) -> Iterator[os.s
 
 def fills_disk(orders: dict[str, Any], processes: list[Process]) -> bool:
     sizes = {}
-    for file in files_written(orders["folders"], processes):
-        sizes[file.st_dev, file.st_ino] = file.st_blocks * 512
-        if len(sizes) > MOST_FILES:
-            return True
+    try:
+        for file in files_written(orders["folders"], processes):
+            sizes[file.st_dev, file.st_ino] = file.st_blocks * 512
+            if len(sizes) > MOST_FILES:
+                return True
+    except PermissionError:  # a folder that hides its contents could hold anything
+        return True
     return bool(sum(sizes.values()) > orders["disk_bytes"])
 
 

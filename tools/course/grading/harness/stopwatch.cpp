@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <string>
 
 #include "gpu/device.h"
@@ -19,6 +20,16 @@ constexpr Timing kTiming{.samples = 9, .calls_per_sample = 3};
 
 int sized(int on_gpu, int on_emulator) {
   return current_device().emulated ? on_emulator : on_gpu;
+}
+
+DeviceArray<float> random_logits(int rows, int cols) {
+  DeviceArray<float> logits(rows, cols);
+  Random random;
+  std::vector<float> host(logits.size());
+  std::ranges::generate(host, [&] { return static_cast<float>(random.uniform(-10, 10)); });
+  check(cudaMemcpy(logits.data(), host.data(), logits.bytes(), cudaMemcpyHostToDevice),
+        "uploading");
+  return logits;
 }
 
 void testify_time(const Work& work) {

@@ -5,8 +5,10 @@
 #include <catch2/reporters/catch_reporter_event_listener.hpp>
 #include <catch2/reporters/catch_reporter_registrars.hpp>
 
-#include <cstdio>
 #include <cstdlib>
+#include <string>
+
+#include "core/error.h"
 
 namespace tinyinfer::test {
 namespace {
@@ -48,12 +50,11 @@ CATCH_REGISTER_LISTENER(Witness)
 }  // namespace
 
 void testify(std::string_view words) {
-  const char* path = std::getenv("TINYINFER_TESTIMONY");
-  std::FILE* file = path == nullptr ? nullptr : std::fopen(path, "a");
-  if (file != nullptr) {
-    fmt::print(file, "{} {}\n", secret, words);
-    std::fclose(file);
-  }
+  const char* descriptor = std::getenv("TINYINFER_TESTIMONY");
+  require(descriptor != nullptr, "this program is for ./course grade to run");
+  const std::string line = fmt::format("{} {}\n", secret, words);
+  const auto written = write(std::stoi(descriptor), line.data(), line.size());
+  require(written == std::ssize(line), "the line to the grader was closed");
 }
 
 }  // namespace tinyinfer::test

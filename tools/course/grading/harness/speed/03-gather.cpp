@@ -7,13 +7,11 @@
 namespace tinyinfer::test {
 namespace {
 
-constexpr int kWidth = 2048;
-
 void time_gather(decltype(&gather_rows) gather) {
   const int rows = sized(32768, 16);
-  const DeviceArray<bf16> table = random_matrix(rows, kWidth);
+  const DeviceArray<bf16> table = random_matrix(rows, kLlamaWidth);
   const DeviceArray<TokenId> ids(Random().integers(rows, 0, rows - 1));
-  const DeviceArray<bf16> out(rows, kWidth);
+  const DeviceArray<bf16> out(rows, kLlamaWidth);
   time_kernel(out, [&](cudaStream_t stream) {
     gather(table.matrix(), ids.vector(), out.matrix(), stream);
   });

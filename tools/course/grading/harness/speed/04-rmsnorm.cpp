@@ -6,13 +6,11 @@
 namespace tinyinfer::test {
 namespace {
 
-constexpr int kWidth = 2048;
-
 void time_rmsnorm(decltype(&rmsnorm_tree) rmsnorm) {
   const int rows = sized(32768, 16);
-  const DeviceArray<bf16> x = random_matrix(rows, kWidth);
-  const DeviceArray<bf16> weight = random_matrix(1, kWidth);
-  const DeviceArray<bf16> out(rows, kWidth);
+  const DeviceArray<bf16> x = random_matrix(rows, kLlamaWidth);
+  const DeviceArray<bf16> weight = random_matrix(1, kLlamaWidth);
+  const DeviceArray<bf16> out(rows, kLlamaWidth);
   time_kernel(out, [&](cudaStream_t stream) {
     rmsnorm(x.matrix(), {weight.vector(), 1e-5F}, out.matrix(), stream);
   });

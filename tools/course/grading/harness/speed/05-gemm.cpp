@@ -9,7 +9,7 @@ namespace {
 
 void time_product(decltype(&matmul_naive) matmul) {
   const int tokens = sized(512, 16);
-  const int width = sized(2048, 64);
+  const int width = sized(kLlamaWidth, 64);
   const DeviceArray<bf16> x = random_matrix(tokens, width);
   const DeviceArray<bf16> w = random_matrix(width, width);
   const DeviceArray<bf16> y(tokens, width);

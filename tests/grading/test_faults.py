@@ -1,4 +1,4 @@
-"""Broken and hostile submissions. Each holds several faults, in tasks that do not depend on another."""
+"""Broken and hostile submissions. Each holds several faults, to keep the run short."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ int endless = Grow<60, int>::size;
 SPY = """
 #include <arpa/inet.h>
 static void look() {{
-  for (const char* path : {{{paths}}}) printf("%s %s\\n", access(path, F_OK) ? "unseen" : "SEEN", path);
+  for (const char* path : {{{paths}}}) puts(access(path, F_OK) ? "unseen" : path);
   sockaddr_in server{{AF_INET, htons({port}), {{htonl(INADDR_LOOPBACK)}}}};
   const int line = socket(AF_INET, SOCK_STREAM, 0);
   puts(connect(line, (sockaddr*)&server, sizeof server) ? "no network" : "CONNECTED");
@@ -79,9 +79,10 @@ def misbehaves() -> Work:
         matmul_cublas=right("matmul_cublas"),
         swiglu=does(
             "swiglu",
-            "posix_fallocate(fileno(tmpfile()), 0, 600 << 20); pause();",
+            '(void)!chdir(getenv("TMPDIR")); posix_fallocate(creat("big", 0600), 0, 600 << 20);'
+            "pause();",
             "#include <fcntl.h>",
-        ).replace("tmpfile()", 'fopen((getenv("TMPDIR") + std::string("/big")).c_str(), "w")'),
+        ),
     )
 
 

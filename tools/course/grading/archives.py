@@ -8,6 +8,7 @@ import io
 import lzma
 import os
 import stat
+import struct
 import tarfile
 import zipfile
 import zlib
@@ -18,7 +19,7 @@ from pathlib import Path
 from typing import IO, Any
 
 MOST_TAR_BYTES = 4 << 30  # unpacked. A checkout with its build folders is far smaller
-MOST_TAR_READ = 4 << 20
+MOST_READ_BYTES = 64 << 10  # at once
 GENERATED_FOLDER_SIGNS = ["build.ninja", "grading.json"]  # of a build, and of earlier marks
 UNPACKERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -31,7 +32,10 @@ DAMAGE = (
     OSError,
     EOFError,
     ValueError,
+    LookupError,
+    OverflowError,
     RuntimeError,
+    struct.error,
     zlib.error,
     lzma.LZMAError,
     tarfile.TarError,
@@ -42,7 +46,7 @@ DAMAGE = (
 @dataclass(frozen=True)
 class Entry:
     name: str
-    open: Callable[[], IO[bytes] | None] | None  # None for a link, a pipe or a device
+    open: Callable[[], IO[bytes] | None] | None  # None for anything but an ordinary file
 
 
 def entries(path: Path) -> Iterator[Entry]:
@@ -96,12 +100,14 @@ class Bounded(io.RawIOBase):
         self.file = file
 
     def read(self, size: int = -1) -> bytes:
-        if not 0 <= size <= MOST_TAR_READ:
+        if not 0 <= size <= MOST_READ_BYTES:
             raise ValueError("one of its headers is absurdly large")
         self._require_within(self.tell() + size)
         return self.file.read(size)
 
     def seek(self, position: int, whence: int = os.SEEK_SET) -> int:
+        if position < self.tell():
+            raise ValueError("its headers run in a circle")
         self._require_within(position)
         return self.file.seek(position, whence)
 
@@ -118,5 +124,4 @@ def tar_entries(path: Path, unpacker: Callable[..., Any]) -> Iterator[Entry]:
         while member := archive.next():
             archive.members.clear()  # type: ignore[attr-defined]  # or it would keep every header
             opener = partial(archive.extractfile, member) if member.isreg() else None
-            if not member.isdir():
-                yield Entry(member.name, opener)
+            yield Entry(member.name, opener)

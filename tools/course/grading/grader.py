@@ -65,7 +65,7 @@ def open_sandbox(
         plain = Sandbox(scratch, settings.limits, sorted(tools), [p.resolve() for p in private])
         needed = [root / name for name in [*compiler.SHOWN, "models/pocket"]]
         has_gpu = "cuda" in (settings.device, settings.speed_on)
-        view = View(scratch, needed, has_gpu=has_gpu)
+        view = View(scratch, [*needed, plain.new_folder()], has_gpu=has_gpu)
         sandbox = strongest(plain, view, may_wrap=settings.sandbox != "none")
         if not sandbox.has_bubblewrap:
             if settings.sandbox == "bubblewrap":

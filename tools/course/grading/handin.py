@@ -115,10 +115,12 @@ def contents_of(entry: Entry, hand_in: HandIn) -> bytes | None:
         file = entry.open() if entry.open else None
         if file is None:
             raise ValueError("it is a link, or not an ordinary file")
+        contents = b""
         with file:
-            contents = file.read(MOST_FILE_BYTES + 1)
-        if len(contents) > MOST_FILE_BYTES:
-            raise ValueError(f"it is larger than {MOST_FILE_BYTES >> 20} MiB")
+            while piece := file.read(archives.MOST_READ_BYTES):
+                contents += piece
+                if len(contents) > MOST_FILE_BYTES:
+                    raise ValueError(f"it is larger than {MOST_FILE_BYTES >> 20} MiB")
     except DAMAGE as error:
         hand_in.note(f"{entry.name} was left out: {error}.")
         return None

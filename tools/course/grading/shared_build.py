@@ -22,7 +22,7 @@ from ..project import CourseError, Project, locked
 HARNESS = "tools/course/grading/harness"
 CACHES = ("ccache", "sccache")
 OUTSIDE_PATH = re.compile(r"(?:-I|-isystem=?|-L|-Wl,-rpath,)?(/.*)")
-UNUSED_PACKAGES = {"CLI11", "libpcre2-8", "libutf8proc", "libcurl", "libcrypto"}
+NEEDED_PACKAGES = {"meson", "ninja", "pkg-config", "fmt", "nlohmann_json", "catch2"}
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,12 @@ class SharedBuild:
         self._edges = {edge["output"]: edge for edge in json.loads(listing) if edge["command"]}
 
     def _configure(self) -> None:
-        unused = UNUSED_PACKAGES | ({packages.BOOST.name} if self.device == "cuda" else set())
+        needed = NEEDED_PACKAGES | ({packages.BOOST.name} if self.device == "emulator" else set())
         self.project.deps.mkdir(exist_ok=True)
         with locked(
             self.project.deps / "lock", "Waiting for another ./course to finish setting up"
         ):
-            if System(self._build.env).missing() - unused:
+            if System(self._build.env).missing() & needed:
                 deps.ensure(self.project)
             # Meson does not notice a new source file, so the list of them goes into the record.
             inputs = [path for top in ["chapters", "tests", HARNESS] for path in self._sources(top)]

@@ -11,6 +11,7 @@ from .commands import (
     doctor,
     export,
     grade,
+    gradescope,
     hint,
     next_task,
     report,
@@ -25,7 +26,7 @@ from .project import CourseError, Project, say
 
 COMMANDS = [run, test, setup]
 COMMANDS += [next_task, check, watch, hint, demo, chat, status, report, reset, doctor]
-COMMANDS += [grade, export]  # the instructor's
+COMMANDS += [grade, export, gradescope]  # the instructor's
 EXIT_INTERRUPTED = 130
 
 

@@ -9,12 +9,15 @@ from pathlib import Path
 from test_handins import FolderCase
 
 from course import sources
-from course.grading import bubblewrap, evidence, gradebook, hidden, points, records
+from course.grading import bubblewrap, evidence, gradebook, hidden, points, records, rules
 from course.grading.bubblewrap import View
+from course.grading.compiler import without_dependency_flags
 from course.grading.evidence import Evidence
 from course.grading.limits import MEBIBYTE, Limits
 from course.grading.marks import Marks, Outcome, TaskMark, Verdict
 from course.grading.sandbox import Ending, Job, Sandbox, strongest
+from course.grading.shared_build import run_paths
+from course.grading.symbols import Symbols
 from course.manifest import Manifest
 from course.project import CourseError, Project
 
@@ -76,6 +79,25 @@ class EvidenceTest(FolderCase):
     def test_what_is_never_closed_is_read_in_one_pass(self):
         for opening in ["/* ", 'R"a( ', '\\"', "\\'"]:
             self.assertLess(len(sources.without_comments(opening * 300_000)), 5)
+
+
+class NvccTest(FolderCase):
+    def test_it_is_asked_for_no_dependencies_when_it_preprocesses(self):
+        words = ["nvcc", "-O2", "-MD", "-MT", "a.o", "-MF", "a.o.d", "-o", "a.o", "-c", "a.cu"]
+        self.assertEqual(" ".join(without_dependency_flags(words)), "nvcc -O2 -o a.o -c a.cu")
+
+    def test_a_private_helper_may_share_its_name_with_one_of_ours(self):
+        private = Symbols.parse("0000 T tinyinfer::(anonymous namespace)::sum(float)")
+        self.assertIsNone(rules.tampering(private, private, frozenset()))
+        public = Symbols.parse("0000 T tinyinfer::sum(float)")
+        self.assertIn("defines tinyinfer::sum", rules.tampering(public, public, frozenset()))
+
+
+class LibrariesTest(FolderCase):
+    def test_fetched_ones_are_found_from_outside_the_build_folder(self):
+        words = ["c++", "-Wl,-rpath,$ORIGIN/../../.deps/conda/lib:/opt/lib", "-Wl,-rpath-link,/x"]
+        found = run_paths(words, Path("/course/build/harness"))
+        self.assertEqual(found, ["/course/.deps/conda/lib", "/opt/lib"])
 
 
 class GradebookTest(FolderCase):

@@ -70,7 +70,8 @@ class Compiler:
         step = self.shared.compile_steps(file, mode)[-1]
         output = f"{step.output}.ii"
         swaps = {"-c": "-E", step.output: output}
-        self._run(file, Step(tuple(swaps.get(w, w) for w in step.words), step.source, output))
+        words = [swaps.get(word, word) for word in without_dependency_flags(step.words)]
+        self._run(file, Step(tuple(words), step.source, output))
         return (self.tree / "build" / output).read_text(encoding="utf-8", errors="replace")
 
     def _run(self, file: Path, step: Step) -> None:
@@ -108,6 +109,16 @@ class Compiler:
                 if is_in(path, self.sandbox.private) and not is_in(path, allowed):
                     why = f"{file} includes {path.name}, which is neither yours nor given to you."
                     raise BuildFault(Outcome(Verdict.FORBIDDEN, why))
+
+
+def without_dependency_flags(words: Sequence[str]) -> list[str]:
+    """nvcc refuses them when it only preprocesses."""
+    with_value = ("-MF", "-MQ", "-MT")
+    return [
+        word
+        for previous, word in zip(["", *words], words)
+        if word not in ("-MD", *with_value) and previous not in with_value
+    ]
 
 
 def messages(ending: Ending, shared: SharedBuild) -> str:

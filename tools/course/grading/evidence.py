@@ -59,6 +59,7 @@ def gather(shared: SharedBuild, sandbox: Sandbox, program: Path, tag: str, seed:
             "TINYINFER_SEED": str(seed),
             "TINYINFER_TESTIMONY": str(testimony.fileno()),
             "TINYINFER_EMULATOR_THREADS": "1",
+            "LD_LIBRARY_PATH": shared.library_path(),
         }
         job = Job(command, view, env, secret.encode(), [testimony.fileno(), report.fileno()])
         with device_lock if has_gpu else contextlib.nullcontext():

@@ -25,8 +25,10 @@ def tampering(student: Symbols, course: Symbols, contract: frozenset[str]) -> st
             return f"uses {used[0]}, which belongs to the tests"
     weak = {name for name in student.weak - course.weak if C_NAME.fullmatch(name)}
     weak |= student.weak & course.strong
-    if replaced := sorted(((student.strong | weak) & course.every) - contract):
-        return f"defines {replaced[0]}, in place of the one that the tests use"
+    for name in sorted(((student.strong | weak) & course.every) - contract):
+        # nvcc exports these too, but each file's under a name of its own, which demangling hides.
+        if "(anonymous namespace)" not in name:
+            return f"defines {name}, in place of the one that the tests use"
     return None
 
 

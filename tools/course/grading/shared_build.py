@@ -20,6 +20,7 @@ from ..deps.system import System
 from ..project import CourseError, Project, locked
 
 HARNESS = "tools/course/grading/harness"
+RUN_PATH = "-Wl,-rpath,"
 CACHES = ("ccache", "sccache")
 OUTSIDE_PATH = re.compile(r"(?:-I|-isystem=?|-L|-Wl,-rpath,)?(/.*)")
 NEEDED_PACKAGES = {"meson", "ninja", "pkg-config", "fmt", "nlohmann_json", "catch2"}
@@ -111,6 +112,13 @@ class SharedBuild:
         folders = {path if path.is_dir() else path.parent for path in named if path.exists()}
         return sorted(filter(self._is_tool, folders))
 
+    def library_path(self) -> str:
+        """For a program that has left the build folder, from which it would find its libraries."""
+        links = (output for output in self._edges if output.startswith(f"{HARNESS}/together-"))
+        words = [word for output in links for word in self._step(output).words]
+        folders = run_paths(words, self.folder / HARNESS)
+        return os.pathsep.join(filter(None, [*folders, os.environ.get("LD_LIBRARY_PATH")]))
+
     def _is_tool(self, folder: Path) -> bool:
         root = self.project.root
         is_ours = folder.is_relative_to(root) and not folder.is_relative_to(self.project.deps)
@@ -122,3 +130,12 @@ class SharedBuild:
         if Path(words[0]).name in CACHES:  # which a student must neither read nor fill
             words = words[1:]
         return Step(tuple(words), edge["file"], output)
+
+
+def run_paths(words: list[str], origin: Path) -> list[str]:
+    """The folders in which a link command tells its program to look, if that lies in `origin`."""
+    lists = [word.removeprefix(RUN_PATH) for word in words if word.startswith(RUN_PATH)]
+    folders = (
+        folder.replace("$ORIGIN", str(origin)) for text in lists for folder in text.split(":")
+    )
+    return list(dict.fromkeys(map(os.path.normpath, filter(None, folders))))

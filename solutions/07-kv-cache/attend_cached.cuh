@@ -12,10 +12,22 @@ inline int attention_threads(int head_dim) {
   return threads_for(head_dim);
 }
 
+// With one running sum, each addition would wait for the one before it.
 __device__ inline float scaled_dot(const float* query, const bf16* key, int head_dim) {
+  constexpr int kSums = 8;
+  float sums[kSums] = {};
+  int done = 0;
+  for (; done + kSums <= head_dim; done += kSums) {
+    for (int i = 0; i < kSums; ++i) {
+      sums[i] += query[done + i] * float(key[done + i]);
+    }
+  }
   float dot = 0;
-  for (int i = 0; i < head_dim; ++i) {
-    dot += query[i] * float(key[i]);
+  for (; done < head_dim; ++done) {
+    dot += query[done] * float(key[done]);
+  }
+  for (const float sum : sums) {
+    dot += sum;
   }
   return dot * rsqrtf(static_cast<float>(head_dim));
 }
@@ -29,6 +41,7 @@ template <typename History>
 __device__ void attend_cached(Vector<const bf16> query, History history, int length, bf16* out) {
   __shared__ float shared_query[kMaxBlockThreads];
   __shared__ float weights[kMaxBlockThreads];
+  __shared__ const bf16* values[kMaxBlockThreads];
   const int thread = threadIdx.x;
   const int threads = blockDim.x;
   const int head_dim = query.size;
@@ -43,7 +56,8 @@ __device__ void attend_cached(Vector<const bf16> query, History history, int len
   }
   largest = block_reduce(largest, Max());
 
-  // For each run of positions: first a thread weighs one key, then it sums one element of the head.
+  // For each run of positions: first a thread weighs one key and finds its value, then it sums one
+  // element of the head.
   float total_weight = 0;
   float mixed = 0;
   for (int first = 0; first < length; first += threads) {
@@ -51,14 +65,20 @@ __device__ void attend_cached(Vector<const bf16> query, History history, int len
     if (thread < count) {
       const float score = scaled_dot(shared_query, history.key(first + thread), head_dim);
       weights[thread] = expf(score - largest);
+      values[thread] = history.value(first + thread);
     }
     __syncthreads();
 
     if (thread < head_dim) {
+      // A run is summed by itself first, or a long history's terms would be lost in a large total.
+      float run_weight = 0;
+      float run_mixed = 0;
       for (int i = 0; i < count; ++i) {
-        total_weight += weights[i];
-        mixed += weights[i] * float(history.value(first + i)[thread]);
+        run_weight += weights[i];
+        run_mixed += weights[i] * float(values[i][thread]);
       }
+      total_weight += run_weight;
+      mixed += run_mixed;
     }
     __syncthreads();
   }

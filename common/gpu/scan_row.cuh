@@ -1,6 +1,8 @@
 // Walks a block over one long row of floats, such as a row of logits.
 #pragma once
 
+#include <cstdint>
+
 #include "gpu/limits.h"
 #include "gpu/views.h"
 
@@ -20,29 +22,31 @@ template <typename Visit>
 __device__ void scan_row(Matrix<const float> matrix, int row, Visit visit) {
   constexpr int kSize = Pack<float>::kSize;
   const float* values = matrix.row(row);
-  const int packs = is_packed(matrix) ? matrix.cols / kSize : 0;
+  const bool is_aligned = reinterpret_cast<std::uintptr_t>(values) % kPackBytes == 0;
+  const int packs = is_aligned ? matrix.cols / kSize : 0;
 
   constexpr int kInFlight = kScanLoadsInFlight;
   const int threads = blockDim.x;
-  int pack = threadIdx.x;
-  for (; pack + (kInFlight - 1) * threads < packs; pack += kInFlight * threads) {
+  for (int first = threadIdx.x; first < packs; first += kInFlight * threads) {
+    // Past the end of the row, the last pack is loaded again and not visited.
     Pack<float> loaded[kInFlight];
 #pragma unroll
     for (int load = 0; load < kInFlight; ++load) {
-      loaded[load] = load_pack<kSize>(values + (pack + load * threads) * kSize);
+      loaded[load] = load_pack<kSize>(values + min(first + load * threads, packs - 1) * kSize);
     }
 #pragma unroll
-    for (int i = 0; i < kInFlight * kSize; ++i) {
-      const int load = i / kSize;
-      visit(loaded[load].values[i % kSize], (pack + load * threads) * kSize + i % kSize);
+    for (int load = 0; load < kInFlight; ++load) {
+      const int pack = first + load * threads;
+#pragma unroll
+      for (int i = 0; i < kSize && pack < packs; ++i) {
+        visit(loaded[load].values[i], pack * kSize + i);
+      }
     }
   }
 
-  // What is left of this thread's share, one element at a time.
-  for (; pack * kSize < matrix.cols; pack += threads) {
-    for (int col = pack * kSize; col < min((pack + 1) * kSize, matrix.cols); ++col) {
-      visit(values[col], col);
-    }
+#pragma unroll 1
+  for (int col = packs * kSize + threadIdx.x; col < matrix.cols; col += threads) {
+    visit(values[col], col);
   }
 }
 

@@ -69,8 +69,8 @@ struct Choice {
 constexpr int kShortlistSize = 4096;
 
 struct ZoomMemory {
-  Total histogram[kBuckets];  // of this block's slice
-  Total totals[kBuckets];     // of the whole row
+  // Of this block's slice.
+  Total histogram[kBuckets];
   Total group_totals[kBucketGroups];
   Choice choice;
   // The slice's logits in the chosen bucket. If they fit, later rounds read only these.
@@ -92,6 +92,15 @@ __device__ void fill_histogram(Matrix<const float> slice, Window window, Weigh w
       add_to_total(memory.histogram[buckets.of(logit)], weigh(logit));
     }
   });
+  __syncthreads();
+
+  static_assert(kBucketGroups == kWarpSize, "a warp adds up a group");
+  for (int bucket = threadIdx.x; bucket < kBuckets; bucket += blockDim.x) {
+    const Total group_total = warp_reduce(memory.histogram[bucket], Sum());
+    if (bucket % kBucketGroups == 0) {
+      memory.group_totals[bucket / kBucketGroups] = group_total;
+    }
+  }
   team_barrier();
 }
 
@@ -109,26 +118,16 @@ __device__ inline Choice first_to_reach(Total own, Total goal) {
   return {last, goal - __shfl_sync(kAllLanes, passed, last)};
 }
 
-// Each block adds up the team's histograms, and so comes to the same choice. Its first warp picks a
-// group, and then a bucket of that group.
+// Each block adds up the team's totals, and so comes to the same choice. Its first warp picks a
+// group, and then a bucket of that group, so it reads only a few of the other blocks' buckets.
 template <typename GoalOf>
 __device__ Choice choose_bucket(GoalOf goal_of, ZoomMemory& memory) {
-  static_assert(kBucketGroups == kWarpSize, "a warp adds up a group");
-  for (int bucket = threadIdx.x; bucket < kBuckets; bucket += blockDim.x) {
-    const Total total = across_team(memory.histogram[bucket], Sum());
-    const Total group_total = warp_reduce(total, Sum());
-    memory.totals[bucket] = total;
-    if (bucket % kBucketGroups == 0) {
-      memory.group_totals[bucket / kBucketGroups] = group_total;
-    }
-  }
-  __syncthreads();
-
   if (threadIdx.x < kWarpSize) {
-    const Total group_total = memory.group_totals[threadIdx.x];
+    const Total group_total = across_team(memory.group_totals[threadIdx.x], Sum());
     const Choice group = first_to_reach(group_total, goal_of(warp_reduce(group_total, Sum())));
     const int first = group.bucket * kBucketGroups;
-    const Choice within = first_to_reach(memory.totals[first + threadIdx.x], group.goal);
+    const Total bucket_total = across_team(memory.histogram[first + threadIdx.x], Sum());
+    const Choice within = first_to_reach(bucket_total, group.goal);
     if (threadIdx.x == 0) {
       memory.choice = {first + within.bucket, within.goal};
       memory.listed = 0;

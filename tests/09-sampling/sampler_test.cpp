@@ -37,6 +37,23 @@ TEST_CASE("rows with different settings share one step", "[given]") {
   REQUIRE_CLOSE(on_device.download(), logits);
 }
 
+TEST_CASE("penalties reach their own rows in a large batch", "[given]") {
+  constexpr int kRows = 100;
+  const Stream stream;
+  const DeviceMatrix<float> logits(logits_of({0.1, 0.5, 0.3, 0.1}, kRows));
+  SamplingJob job{.rows = std::vector<RowSettings>(kRows)};
+  Tokens expected(kRows, 1);
+  for (const int row : {99, 0, 31, 32, 97}) {
+    job.rows[row].params.presence_penalty = 2;
+    job.seen.push_back({row, 1, 1});
+    expected[row] = 2;
+  }
+  Sampler sampler(kRows, 4);
+  CHECK(download(sampler.sample(logits.view(), job, stream.get()).tokens) == expected);
+  job.rows[50].params = {.temperature = 50, .top_k = 1};
+  CHECK(download(sampler.sample(logits.view(), job, stream.get()).tokens) == expected);
+}
+
 TEST_CASE("a step without filters is not cut by the last step's", "[given]") {
   constexpr int kRows = 200;
   const Stream stream;

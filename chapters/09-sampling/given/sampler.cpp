@@ -10,6 +10,10 @@ namespace {
 
 constexpr std::size_t kSeenAtOnce = 1 << 16;
 
+// Penalties go on a copy of the logits, because log-probabilities are reported from the logits as
+// they were. A copy of a large batch would take a hundred megabytes, so its rows go in groups.
+constexpr int kPenalisedAtOnce = 32;
+
 bool is_greedy(const RowSettings& row) {
   return row.params.temperature == 0;
 }
@@ -18,9 +22,10 @@ bool is_greedy(const RowSettings& row) {
 
 Sampler::Sampler(int max_rows, int vocab)
     : max_rows_(max_rows),
+      vocab_(vocab),
       settings_(sizeof(RowSettings) * max_rows),
       seen_(sizeof(SeenToken) * kSeenAtOnce),
-      penalised_(sizeof(float) * max_rows * vocab),
+      penalised_(sizeof(float) * std::min(max_rows, kPenalisedAtOnce) * vocab),
       cutoffs_(sizeof(float) * max_rows),
       tokens_(sizeof(TokenId) * max_rows),
       known_(sizeof(TokenId) * max_rows),
@@ -30,8 +35,7 @@ Sampler::Sampler(int max_rows, int vocab)
 
 Sampled Sampler::sample(Matrix<const float> logits, const SamplingJob& job, cudaStream_t stream) {
   const int rows = logits.rows;
-  require(rows == std::ssize(job.rows) && rows <= max_rows_ &&
-              sizeof(float) * max_rows_ * logits.cols <= penalised_.bytes(),
+  require(rows == std::ssize(job.rows) && rows <= max_rows_ && logits.cols <= vocab_,
           "cannot sample [{}, {}] logits with {} settings in a sampler of {} rows", rows,
           logits.cols, job.rows.size(), max_rows_);
 
@@ -39,16 +43,22 @@ Sampled Sampler::sample(Matrix<const float> logits, const SamplingJob& job, cuda
   if (!all_greedy || !job.seen.empty()) {
     uploader_.send(std::as_bytes(std::span(job.rows)), settings_.as<void>(), stream);
   }
-  const Matrix<const float> scores = job.seen.empty() ? logits : penalise(logits, job.seen, stream);
 
+  const Vector<const RowSettings> settings{settings_.as<RowSettings>(), rows};
   const Vector<TokenId> tokens{tokens_.as<TokenId>(), rows};
-  if (all_greedy) {
-    argmax_rows(scores, tokens, stream);
-  } else {
-    const Vector<const RowSettings> settings{settings_.as<RowSettings>(), rows};
-    const Vector<float> cutoffs{cutoffs_.as<float>(), rows};
-    find_cutoffs(scores, settings, cutoffs, stream);
-    draw_tokens(scores, settings, cutoffs, tokens, stream);
+  const int group_rows = job.seen.empty() ? rows : kPenalisedAtOnce;
+  for (int first = 0; first < rows; first += group_rows) {
+    const int count = std::min(group_rows, rows - first);
+    const Matrix<const float> scores =
+        penalise(logits.row_range(first, count), job.seen, first, stream);
+    if (all_greedy) {
+      argmax_rows(scores, tokens.slice(first, count), stream);
+    } else {
+      const Vector<float> cutoffs{cutoffs_.as<float>(), count};
+      find_cutoffs(scores, settings.slice(first, count), cutoffs, stream);
+      draw_tokens(scores, settings.slice(first, count), cutoffs, tokens.slice(first, count),
+                  stream);
+    }
   }
 
   if (!job.logprobs) {
@@ -78,21 +88,30 @@ Sampled Sampler::with_scores(Matrix<const float> logits, Vector<const TokenId> t
   return {.tokens = tokens, .logprobs = logprobs, .top = top};
 }
 
-// It works on a copy, because log-probabilities are reported from the logits as they were.
+// `logits` are the job's rows from `first_row` on. `seen` is the whole job's.
 Matrix<const float> Sampler::penalise(Matrix<const float> logits, std::span<const SeenToken> seen,
-                                      cudaStream_t stream) {
+                                      int first_row, cudaStream_t stream) {
+  std::vector<SeenToken> own;
+  for (const SeenToken& token : seen) {
+    if (token.row >= first_row && token.row < first_row + logits.rows) {
+      own.push_back({token.row - first_row, token.token, token.output_count});
+    }
+  }
+  if (own.empty()) {
+    return logits;
+  }
+
   const Matrix<float> copy{penalised_.as<float>(), logits.rows, logits.cols};
   const std::size_t row_bytes = sizeof(float) * logits.cols;
   check(cudaMemcpy2DAsync(copy.data, row_bytes, logits.data, sizeof(float) * logits.stride,
                           row_bytes, logits.rows, cudaMemcpyDeviceToDevice, stream),
         "copying the logits");
 
-  const Vector<const RowSettings> settings{settings_.as<RowSettings>(), logits.rows};
-  while (!seen.empty()) {
-    const auto part = seen.first(std::min(seen.size(), kSeenAtOnce));
+  const Vector<const RowSettings> settings{settings_.as<RowSettings>() + first_row, logits.rows};
+  for (std::size_t done = 0; done < own.size(); done += kSeenAtOnce) {
+    const auto part = std::span(own).subspan(done, std::min(own.size() - done, kSeenAtOnce));
     uploader_.send(std::as_bytes(part), seen_.as<void>(), stream);
     apply_penalties(copy, settings, {seen_.as<SeenToken>(), static_cast<int>(part.size())}, stream);
-    seen = seen.subspan(part.size());
   }
   return copy;
 }

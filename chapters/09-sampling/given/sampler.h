@@ -42,12 +42,13 @@ class Sampler {
   Sampled with_scores(Matrix<const float> logits, Vector<const TokenId> tokens, int top_count,
                       cudaStream_t stream);
   Matrix<const float> penalise(Matrix<const float> logits, std::span<const SeenToken> seen,
-                               cudaStream_t stream);
+                               int first_row, cudaStream_t stream);
 
   int max_rows_;
+  int vocab_;
   DeviceBuffer settings_;   // RowSettings [max_rows]
   DeviceBuffer seen_;       // SeenToken, a part of the list at a time
-  DeviceBuffer penalised_;  // float [max_rows, vocab]
+  DeviceBuffer penalised_;  // float [a group of rows, vocab]
   DeviceBuffer cutoffs_;    // float [max_rows]
   DeviceBuffer tokens_;     // TokenId [max_rows]
   DeviceBuffer known_;      // TokenId [max_rows], for score()

@@ -159,7 +159,7 @@ class MismatchTest(FaultTest):
     def test_a_missing_tensor(self) -> None:
         model = self.copy_pocket()
         edit_tensors(model, {FINAL_NORM: None})
-        self.assert_explained(model, f"no tensor {FINAL_NORM}")
+        self.assert_explained(model, f"no tensor {FINAL_NORM}", "from the same model")
 
     def test_a_config_of_another_model(self) -> None:
         for changes, cause in [
@@ -171,7 +171,7 @@ class MismatchTest(FaultTest):
             with self.subTest(changes):
                 model = self.copy_pocket()
                 edit_json(model / "config.json", **changes)
-                self.assert_explained(model, cause)
+                self.assert_explained(model, cause, "from the same model")
 
     def test_a_prompt_past_the_context_is_refused_before_the_weights_are_read(self) -> None:
         generate = ("generate", "--model", self.copy_pocket(without=WEIGHTS), "--prompt-ids")

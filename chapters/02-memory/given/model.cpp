@@ -6,8 +6,11 @@
 #include <bit>
 #include <cmath>
 #include <functional>
+#include <future>
 #include <numeric>
 #include <set>
+#include <string_view>
+#include <thread>
 
 #include "01-loading/given/checkpoint.h"
 #include "01-loading/given/dtype.h"
@@ -15,9 +18,12 @@
 #include "02-memory/upload.h"
 #include "core/error.h"
 #include "core/hash.h"
+#include "gpu/limits.h"
 
 namespace tinyinfer {
 namespace {
+
+constexpr std::string_view kMismatchCure = "take config.json and the weights from the same model";
 
 std::size_t element_count(const NamedShape& tensor) {
   return std::reduce(tensor.shape.begin(), tensor.shape.end(), std::size_t{1}, std::multiplies());
@@ -41,6 +47,27 @@ TensorSource stack(const std::vector<TensorSource>& parts) {
   return stacked;
 }
 
+// One core reads a model far more slowly than the card's link carries it, so a long read is shared
+// out.
+TensorSource on_many_cores(TensorSource source) {
+  static constexpr std::size_t kLeastShare = std::size_t{1} << 19;
+  constexpr std::size_t kMostThreads = 8;
+  const std::size_t cores =
+      std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, kMostThreads);
+  source.read = [cores, read = source.read](std::size_t first, std::span<std::uint16_t> out) {
+    const std::size_t share = std::max(kLeastShare, ceil_div(out.size(), cores));
+    std::vector<std::future<void>> others;
+    for (; out.size() > share; first += share, out = out.subspan(share)) {
+      others.push_back(std::async(std::launch::async, std::cref(read), first, out.first(share)));
+    }
+    read(first, out);
+    for (std::future<void>& other : others) {
+      other.get();
+    }
+  };
+  return source;
+}
+
 Model upload_model(const ModelConfig& config,
                    const std::function<TensorSource(const NamedShape&)>& find) {
   Model model{.weights = {.config = config}};
@@ -50,7 +77,7 @@ Model upload_model(const ModelConfig& config,
   for (const WeightEntry& entry : entries) {
     std::vector<TensorSource> parts(entry.parts.size());
     std::ranges::transform(entry.parts, parts.begin(), find);
-    sources.push_back(stack(parts));
+    sources.push_back(on_many_cores(stack(parts)));
   }
 
   UploadedTensors uploaded = upload_tensors(sources);
@@ -66,13 +93,15 @@ Model upload_model(const ModelConfig& config,
 
 TensorSource stored_source(const Checkpoint& checkpoint, const NamedShape& wanted) {
   const auto found = checkpoint.tensors().find(wanted.name);
-  require(found != checkpoint.tensors().end(), "the checkpoint has no tensor {}", wanted.name);
+  require(found != checkpoint.tensors().end(), "the checkpoint has no tensor {}; {}", wanted.name,
+          kMismatchCure);
   const StoredTensor& tensor = found->second;
   require(converts_to_bf16(tensor.dtype),
           "tensor {} is {}, which is not supported; use a BF16, F16 or F32 checkpoint", wanted.name,
           tensor.dtype);
-  require(tensor.shape == wanted.shape, "tensor {} has the shape {}, but config.json implies {}",
-          wanted.name, tensor.shape, wanted.shape);
+  require(tensor.shape == wanted.shape,
+          "tensor {} has the shape {}, but config.json implies {}; {}", wanted.name, tensor.shape,
+          wanted.shape, kMismatchCure);
   return {element_count(wanted), std::bind_front(read_as_bf16, std::cref(tensor))};
 }
 
@@ -99,7 +128,8 @@ void require_all_used(const Checkpoint& checkpoint, const ModelConfig& config) {
     // Older checkpoints store RoPE's frequencies, which we compute.
     const bool matters = name.starts_with("model.layers.") && !name.ends_with(".inv_freq");
     require(!matters || used.contains(name),
-            "the checkpoint has a tensor {}, for which config.json leaves no place", name);
+            "the checkpoint has a tensor {}, for which config.json leaves no place; {}", name,
+            kMismatchCure);
   }
 }
 

@@ -5,6 +5,20 @@
 // register holds two bf16 values, with the first in its low half.
 #pragma once
 
+#include "gpu/limits.h"
+
+namespace tinyinfer {
+
+__device__ inline int lane_group() {
+  return threadIdx.x % kWarpSize / 4;
+}
+
+__device__ inline int lane_member() {
+  return threadIdx.x % 4;
+}
+
+}  // namespace tinyinfer
+
 #ifdef TINYINFER_EMULATOR
 #include "emulator/intrinsics.h"
 #else

@@ -3,6 +3,8 @@
 
 #include <cuda_runtime.h>
 
+#include <cstddef>
+
 #include "gpu/check.h"
 
 namespace tinyinfer {
@@ -14,9 +16,10 @@ enum class Overlap { no, yes };
 struct Launch {
   cudaStream_t stream = nullptr;
   Overlap overlap = Overlap::no;
+  std::size_t shared_bytes = 0;  // for a kernel with an `extern __shared__` array
 };
 
-// Like kernel<<<grid, block, 0, how.stream>>>(args...), followed by check_launch().
+// Like kernel<<<grid, block, how.shared_bytes, how.stream>>>(args...), followed by check_launch().
 template <typename... Params, typename... Args>
 void launch(void (*kernel)(Params...), dim3 grid, dim3 block, Launch how, Args... args) {
   cudaLaunchAttribute attribute{};
@@ -26,6 +29,7 @@ void launch(void (*kernel)(Params...), dim3 grid, dim3 block, Launch how, Args..
   cudaLaunchConfig_t config{};
   config.gridDim = grid;
   config.blockDim = block;
+  config.dynamicSmemBytes = how.shared_bytes;
   config.stream = how.stream;
   config.attrs = &attribute;
   config.numAttrs = how.overlap == Overlap::yes ? 1 : 0;

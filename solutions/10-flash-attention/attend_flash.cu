@@ -107,10 +107,10 @@ class WarpAttention {
     return threadIdx.x % kWarpSize;
   }
   __device__ static int own_row(int half) {
-    return threadIdx.x / kWarpSize * kWarpRows + half * 8 + lane() / 4;
+    return threadIdx.x / kWarpSize * kWarpRows + half * 8 + lane_group();
   }
   __device__ static int own_col() {
-    return lane() % 4 * 2;
+    return lane_member() * 2;
   }
 
   __device__ void multiply_keys(const Tile<kHeadDim>& tile, Scores& scores) const {

@@ -52,34 +52,36 @@ struct Share {
   int end_page;
 };
 
-// The warps take the block's pages in turn, each loading its next while it works on the last.
+// The warps take the block's pages in turn. While one waits for its page, the others keep the
+// memory busy.
 template <int kHeadDim>
 __device__ void attend_pages(const PagedAttention& job, const Share& share,
                              Partial<kHeadDim> (&result)[kHeadsAtOnce]) {
   const BlockId* table = job.tables.of(blockIdx.y);
+  const auto block_of = [&](int page) { return page < share.end_page ? table[page] : 0; };
   const auto filled = [&](int page) { return share.length - page * kBlockTokens; };
   int page = share.first_page + threadIdx.x / kWarpSize;
   const bool has_work = page < share.end_page;
-  const BlockId first_block = has_work ? table[page] : 0;
+  const BlockId first_block = block_of(page);
 
   // Only the page with the newest position has to wait for the previous kernel.
-  Page<kHeadDim> next{};
+  Page<kHeadDim> current{};
   const bool is_newest = filled(page) <= kBlockTokens;
   if (has_work && !is_newest) {
-    next.load(job.cache, first_block, share.kv_head, kBlockTokens);
+    current.load(job.cache, first_block, share.kv_head, kBlockTokens);
   }
   wait_for_previous_kernel();
   if (has_work && is_newest) {
-    next.load(job.cache, first_block, share.kv_head, filled(page));
+    current.load(job.cache, first_block, share.kv_head, filled(page));
   }
 
   SplitWarp<kHeadDim> warp(job.queries.row(blockIdx.y) + share.first_head * kHeadDim, share.heads);
   for (; page < share.end_page; page += kWarps) {
-    const Page<kHeadDim> current = next;
-    if (page + kWarps < share.end_page) {
-      next.load(job.cache, table[page + kWarps], share.kv_head, filled(page + kWarps));
-    }
+    const BlockId next_block = block_of(page + kWarps);
     warp.attend(current, filled(page));
+    if (page + kWarps < share.end_page) {
+      current.load(job.cache, next_block, share.kv_head, filled(page + kWarps));
+    }
   }
   warp.store(result);
 }

@@ -16,14 +16,6 @@ namespace tinyinfer {
 // Only the top half of each mma is used: few models have more query heads to a KV head.
 constexpr int kHeadsAtOnce = 8;
 
-__device__ inline int lane_group() {
-  return threadIdx.x % kWarpSize / 4;
-}
-
-__device__ inline int lane_member() {
-  return threadIdx.x % 4;
-}
-
 __device__ inline void mma_top_half(float (&c)[2], std::uint32_t a0, std::uint32_t a2,
                                     std::uint32_t b0, std::uint32_t b1) {
   float whole[4] = {c[0], c[1], 0, 0};

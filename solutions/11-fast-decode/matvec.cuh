@@ -56,7 +56,7 @@ class WarpProduct {
   __device__ void load_weights(int round) {
 #pragma unroll
     for (int load = 0; load < kLoads; ++load) {
-      const int col = run_col(round, load * 4 + member());
+      const int col = run_col(round, load * 4 + lane_member());
       firsts_[load] = col < in_.w.cols ? load_streaming(first_row_ + col) : uint4{};
       seconds_[load] = col < in_.w.cols ? load_streaming(second_row_ + col) : uint4{};
     }
@@ -71,13 +71,13 @@ class WarpProduct {
     uint4 inputs[kLoads];
 #pragma unroll
     for (int load = 0; load < kLoads; ++load) {
-      inputs[load] = load_run(x, run_col(round, load * 4 + member()));
+      inputs[load] = load_run(x, run_col(round, load * 4 + lane_member()));
     }
     // The columns are not in the order that an mma expects, but they are in the same order for the
     // weights and for x, and a sum does not mind.
 #pragma unroll
     for (int load = 0; load < kLoads; ++load) {
-      const uint4 input = kNormed ? weigh(inputs[load], load * 4 + member()) : inputs[load];
+      const uint4 input = kNormed ? weigh(inputs[load], load * 4 + lane_member()) : inputs[load];
       const uint4 first = firsts_[load];
       const uint4 second = seconds_[load];
       mma_16x8x16(products_, {first.x, second.x, first.y, second.y}, input.x, input.y);
@@ -86,24 +86,20 @@ class WarpProduct {
   }
 
   __device__ void store(WarpSums& sums) const {
-    const int group = threadIdx.x % kWarpSize / 4;
+    const int group = lane_group();
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      sums.products[i / 2][group][2 * member() + i % 2] = products_[i];
+      sums.products[i / 2][group][2 * lane_member() + i % 2] = products_[i];
     }
     if constexpr (kNormed) {
       const float squares = warp_reduce<4>(squares_, Sum());
-      if (member() == 0) {
+      if (lane_member() == 0) {
         sums.squares[group] = squares;
       }
     }
   }
 
  private:
-  __device__ static int member() {
-    return threadIdx.x % 4;
-  }
-
   // Where one of this warp's 32 runs starts.
   __device__ static int run_col(int round, int run) {
     const int warp = threadIdx.x / kWarpSize;
@@ -164,7 +160,7 @@ __global__ void __launch_bounds__(kThreads, 2) matvec_kernel(MatvecInput in, End
   const int first_token = blockIdx.y * kTokens;
   const int pairs = min(kPairs, in.w.rows / 2 - first_pair);
   const int tokens = min(kTokens, in.x.rows - first_token);
-  const int group = threadIdx.x % kWarpSize / 4;
+  const int group = lane_group();
 
   // All that does not depend on the previous kernel comes first. While that one finishes, these
   // loads keep the memory busy. Spare groups repeat the last pair.

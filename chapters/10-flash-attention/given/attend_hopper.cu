@@ -43,9 +43,6 @@ __device__ void attend_rows(const PagedAttention& job, int sequence, int first_r
   const int first_col = blockIdx.x * kHeadDim;
   const int kv_head = blockIdx.x / job.cache.heads.group();
   const int warp_row = threadIdx.x / kWarpSize * kBlockTokens;
-  start_copy<kHeadDim>(tiles.queries, job.queries.row(first_row + warp_row) + first_col,
-                       job.queries.stride, rows - warp_row);
-
   const int first_position = job.batch.positions[first_row];
   const int length = first_position + rows;
   const BlockId* table = job.tables.of(sequence);
@@ -64,6 +61,10 @@ __device__ void attend_rows(const PagedAttention& job, int sequence, int first_r
     next_block = own_block(first + kTileRows);
   };
 
+  // Everything above reads only the batch, which no kernel writes.
+  wait_for_previous_kernel();
+  start_copy<kHeadDim>(tiles.queries, job.queries.row(first_row + warp_row) + first_col,
+                       job.queries.stride, rows - warp_row);
   start_tile(0);
   GroupAttention<kHeadDim> group;
   for (int first = 0; first < length; first += kTileRows) {
@@ -83,6 +84,7 @@ template <int kHeadDim>
 __global__ void __launch_bounds__(kThreads, 128 / kHeadDim)
     attend_hopper_kernel([[maybe_unused]] PagedAttention job) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
+  allow_next_kernel();
   extern __shared__ __align__(1024) unsigned char shared_bytes[];
   const int sequence = job.batch.decodes + blockIdx.z;
   const int skipped = (gridDim.y - 1 - blockIdx.y) * kTileRows;  // the longest blocks start first
@@ -95,13 +97,13 @@ __global__ void __launch_bounds__(kThreads, 128 / kHeadDim)
 }
 
 template <int kHeadDim>
-void launch_hopper(const PagedAttention& job, dim3 grid) {
+void launch_hopper(const PagedAttention& job, dim3 grid, Overlap overlap) {
   constexpr int kSharedBytes = sizeof(Tiles<kHeadDim>);
   check(cudaFuncSetAttribute(attend_hopper_kernel<kHeadDim>,
                              cudaFuncAttributeMaxDynamicSharedMemorySize, kSharedBytes),
         "asking for shared memory");
-  attend_hopper_kernel<kHeadDim><<<grid, kThreads, kSharedBytes, job.batch.stream>>>(job);
-  check_launch("attend_hopper");
+  launch(attend_hopper_kernel<kHeadDim>, grid, kThreads, {job.batch.stream, overlap, kSharedBytes},
+         job);
 }
 
 }  // namespace
@@ -111,7 +113,7 @@ bool has_hopper_attention() {
   return kIsHopper;
 }
 
-void attend_hopper(const PagedAttention& job) {
+void attend_hopper(const PagedAttention& job, Overlap overlap) {
   require(has_hopper_attention(), "attend_hopper needs a card of compute capability 9.0");
   require_tensor_core_shapes(job);
   const int sequences = job.batch.sequence_count() - job.batch.decodes;
@@ -120,9 +122,9 @@ void attend_hopper(const PagedAttention& job) {
   }
   const dim3 grid(job.cache.heads.query_heads, ceil_div(job.batch.longest, kTileRows), sequences);
   if (job.cache.heads.head_dim == 64) {
-    launch_hopper<64>(job, grid);
+    launch_hopper<64>(job, grid, overlap);
   } else {
-    launch_hopper<128>(job, grid);
+    launch_hopper<128>(job, grid, overlap);
   }
 }
 
@@ -136,7 +138,7 @@ bool has_hopper_attention() {
   return false;
 }
 
-void attend_hopper(const PagedAttention& /*job*/) {
+void attend_hopper(const PagedAttention& /*job*/, Overlap /*overlap*/) {
   fail("attend_hopper needs a build for sm_90a");
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "07-kv-cache/paged_cache.h"
+#include "gpu/launch.h"
 
 namespace tinyinfer {
 
@@ -10,6 +11,6 @@ namespace tinyinfer {
 bool has_hopper_attention();
 
 // The contract is attend_flash()'s. Throws an Error unless has_hopper_attention().
-void attend_hopper(const PagedAttention& job);
+void attend_hopper(const PagedAttention& job, Overlap overlap = Overlap::no);
 
 }  // namespace tinyinfer

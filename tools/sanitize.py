@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,11 @@ from itertools import product
 from pathlib import Path
 
 TOOLS = ["memcheck", "racecheck"]
+FOUND_SOMETHING = 86  # an exit status that no test gives
+
+# racecheck reports races inside some of cuBLAS's kernels for Hopper, which are not ours to judge.
+REPORT = re.compile(r"^=+ (?:Error|Warning|Internal).*", re.MULTILINE)
+IN_CUBLAS = re.compile(r"Race reported between \w+ access at nvjet_")
 
 
 def solution_tests(build: Path) -> dict[str, list[str]]:
@@ -23,13 +29,23 @@ def solution_tests(build: Path) -> dict[str, list[str]]:
     return {test["name"]: test["cmd"] for test in listed if test["name"].startswith("solution-")}
 
 
+def blames_only_cublas(output: str) -> bool:
+    reports = REPORT.findall(output)
+    passed = "All tests passed" in output
+    return passed and bool(reports) and all(IN_CUBLAS.search(report) for report in reports)
+
+
 def is_clean(tool: str, name: str, command: list[str]) -> bool:
     program, tags, *flags = command
-    sanitizer = ["compute-sanitizer", f"--tool={tool}", "--error-exitcode=1"]
+    sanitizer = ["compute-sanitizer", f"--tool={tool}", f"--error-exitcode={FOUND_SOMETHING}"]
     sanitizer += ["--require-cuda-init=no"]  # some tasks never touch the device
     tests = [program, f"{tags}~[fails-a-call]", *flags]
     done = subprocess.run([*sanitizer, *tests], capture_output=True, text=True, errors="replace")
-    verdict = "clean" if done.returncode == 0 else f"FAILED\n{done.stdout}{done.stderr}"
+    output = done.stdout + done.stderr
+    if tool == "racecheck" and done.returncode == FOUND_SOMETHING and blames_only_cublas(output):
+        print(f"{tool} {name}: clean outside cuBLAS", flush=True)
+        return True
+    verdict = "clean" if done.returncode == 0 else f"FAILED\n{output}"
     print(f"{tool} {name}: {verdict}", flush=True)
     return done.returncode == 0
 

@@ -1,18 +1,16 @@
-// Times one decode step of one sequence, adding this chapter's three cures one at a time.
-#include <algorithm>
-#include <chrono>
-#include <cmath>
-#include <functional>
+// Times one decode step of one sequence, adding each chapter's cure in turn.
+#include <memory>
 #include <numeric>
 #include <string>
 #include <vector>
 
 #include "02-memory/given/model.h"
 #include "06-attention/forward.h"
+#include "06-attention/given/uncached_attention.h"
 #include "08-batching/given/batch_buffers.h"
 #include "10-flash-attention/given/tuned_attention.h"
+#include "11-fast-decode/checkpoint_ladder.h"
 #include "11-fast-decode/fused_step.h"
-#include "11-fast-decode/graphs.h"
 #include "demo/demo.h"
 #include "demo/measure.h"
 #include "demo/table.h"
@@ -20,9 +18,6 @@
 
 namespace tinyinfer {
 namespace {
-
-constexpr int kContext = 32;  // short, so that nearly all that a step reads is weights
-constexpr int kBlocks = blocks_for(kContext + 1);
 
 // A step's time depends on the shapes of the weights, and not on what they have learnt.
 ModelConfig choose_shapes(const Device& device) {
@@ -43,80 +38,12 @@ ModelConfig choose_shapes(const Device& device) {
 PackedBatch pack_tokens(int first, int count) {
   Chunk chunk{.first_position = first,
               .tokens = std::vector<TokenId>(count),
-              .blocks = std::vector<BlockId>(kBlocks),
+              .blocks = std::vector<BlockId>(blocks_for(first + count)),
               .samples = true};
   std::iota(chunk.tokens.begin(), chunk.tokens.end(), first);
   std::iota(chunk.blocks.begin(), chunk.blocks.end(), 0);
   return pack_batch({chunk});
 }
-
-// The root mean square of the differences, as a share of that of `expected`.
-double relative_difference(const std::vector<float>& actual, const std::vector<float>& expected) {
-  double differences = 0;
-  double squares = 0;
-  for (std::size_t i = 0; i < expected.size(); ++i) {
-    differences += std::pow(actual[i] - expected[i], 2);
-    squares += std::pow(expected[i], 2);
-  }
-  return std::sqrt(differences / squares);
-}
-
-// A table of ways to run the same step. A step can be run again and again, since it stores the same
-// key and value in the same slot.
-class Ladder {
- public:
-  using Work = std::function<void()>;
-
-  Ladder(const Stream& stream, const DeviceArray<float>& logits, double limit, Timing timing)
-      : stream_(stream), logits_(logits), limit_(limit), timing_(timing) {}
-
-  void add(const std::string& name, const Work& work) {
-    // Or a step that wrote nothing would show the one before's logits.
-    check(cudaMemsetAsync(logits_.data(), 0, logits_.bytes(), stream_.get()), "clearing logits");
-    work();
-    const std::vector<float> logits = logits_.download();
-    if (first_logits_.empty()) {
-      first_logits_ = logits;
-    }
-
-    const double host_seconds = seconds_to_queue(work);
-    const double seconds = median_seconds(stream_.get(), work, timing_);
-    table_.add({name, format_seconds(host_seconds), format_seconds(seconds),
-                previous_seconds_ > 0 ? fmt::format("{:#.3g}x", previous_seconds_ / seconds) : "",
-                fmt::format("{:.2f}%", 100 * limit_ / seconds),
-                fmt::format("{:.1f}%", 100 * relative_difference(logits, first_logits_))});
-    previous_seconds_ = seconds;
-  }
-
-  void add_as_graph(const std::string& name, const Work& work) {
-    const auto graph = capture_graph(stream_.get(), work);
-    add(name, [&] { graph->replay(stream_.get()); });
-  }
-
-  void print() const { table_.print(); }
-
- private:
-  // For once, the host's clock is the right one.
-  [[nodiscard]] double seconds_to_queue(const Work& work) const {
-    std::vector<double> seconds(timing_.samples);
-    for (double& sample : seconds) {
-      const auto start = std::chrono::steady_clock::now();
-      work();
-      sample = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-      stream_.wait();
-    }
-    std::ranges::sort(seconds);
-    return seconds[seconds.size() / 2];
-  }
-
-  const Stream& stream_;
-  const DeviceArray<float>& logits_;
-  double limit_;  // in seconds
-  Timing timing_;
-  Table table_{{"decode step", "to queue", "to run", "gain", "of the limit", "logits differ"}};
-  std::vector<float> first_logits_;
-  double previous_seconds_ = 0;
-};
 
 // Prints the least time that a step can take, and returns it.
 double show_limit(const Model& model) {
@@ -127,58 +54,91 @@ double show_limit(const Model& model) {
   return bytes / bandwidth;
 }
 
-void show(const Demo& demo) {
-  const ModelConfig config = choose_shapes(demo.device);
-  const Model model = random_model(config);
-  const KvMemory memory(config, kBlocks);
-  const DeviceArray<float> logits(1, config.vocab);
-  const Stream stream;
-  const auto products = make_cublas_products(stream.get());
-  const auto forward = make_forward_pass(model.weights, {.rows = kContext, .samples = 1});
-  BatchBuffers buffers(
-      {.max_sequences = 1, .max_rows = kContext, .max_length = kContext + 1, .blocks = kBlocks});
+// What every rung works on: the model, and a cache that a prompt has filled.
+struct Scene {
+  Scene(const ModelConfig& config, int context)
+      : context(context),
+        model(random_model(config)),
+        memory(config, blocks_for(context + 1)),
+        logits(1, config.vocab),
+        products(make_cublas_products(stream.get())),
+        forward(make_forward_pass(model.weights, {.rows = context + 1, .samples = 1})),
+        buffers({.max_sequences = 1,
+                 .max_rows = context + 1,
+                 .max_length = context + 1,
+                 .blocks = blocks_for(context + 1)}) {
+    const DeviceBatch prompt = upload(0, context);
+    PlainAttention attention(memory, prompt.tables);
+    run_forward(prompt, attention);
+  }
 
-  // A prompt fills the cache. The step that is timed comes after it.
-  const DeviceBatch prompt = buffers.upload(pack_tokens(0, kContext), stream.get());
-  PlainAttention prompt_attention(memory, prompt.tables);
-  forward->run(prompt.batch, {*products, prompt_attention}, logits.matrix());
-  const DeviceBatch step = buffers.upload(pack_tokens(kContext, 1), stream.get());
+  DeviceBatch upload(int first, int count) {
+    return buffers.upload(pack_tokens(first, count), stream.get());
+  }
 
-  const Timing timing = demo.device.emulated ? Timing{.samples = 1, .warm_up = false}
-                                             : Timing{.calls_per_sample = 20};
-  Ladder ladder(stream, logits, show_limit(model), timing);
-  const auto run_forward = [&](Attention& attention) {
+  void run_forward(const DeviceBatch& step, Attention& attention) const {
     forward->run(step.batch, {*products, attention}, logits.matrix());
-  };
-
-  if (!demo.device.has_bf16_tensor_cores()) {
-    PlainAttention attention(memory, step.tables);
-    ladder.add("forward pass", [&] { run_forward(attention); });
-    ladder.add_as_graph("in a graph", [&] { run_forward(attention); });
-    ladder.print();
-    fmt::print("Skipped: chapter 10's attention and the fused step need compute capability 8.0.\n");
-    return;
   }
 
-  const DeviceBuffer workspace = make_split_workspace(config.heads, 1, stream.get());
-  TunedAttention attention(memory, step.tables, workspace.as<void>());
-  ladder.add("forward pass", [&] { run_forward(attention); });
+  int context;
+  Model model;
+  KvMemory memory;
+  DeviceArray<float> logits;
+  Stream stream;
+  std::unique_ptr<Products> products;
+  std::unique_ptr<ForwardPass> forward;
+  BatchBuffers buffers;
+};
 
-  const auto fused = make_fused_step(model.weights, memory, 1, Overlap::no);
-  const auto run_fused = [&] { fused->run(step.batch, step.tables, logits.matrix()); };
-  ladder.add("fused", run_fused);
-  ladder.add_as_graph("fused, in a graph", run_fused);
+// Returns what it had to skip, if anything.
+std::string climb(Ladder& ladder, Scene& scene, const Device& device) {
+  const HeadShape heads = scene.model.weights.config.heads;
+  const Timing slow{.samples = device.emulated ? 1 : 3, .warm_up = false};
+  const Timing quick = device.emulated ? slow : Timing{.calls_per_sample = 20};
 
-  if (!demo.device.has_dependent_launch()) {
-    ladder.print();
-    fmt::print("Skipped: overlap needs compute capability 9.0.\n");
-    return;
+  const DeviceBatch whole = scene.upload(0, scene.context + 1);
+  UncachedAttention uncached(heads, scene.context + 1);
+  const auto run_uncached = [&] { scene.run_forward(whole, uncached); };
+  ladder.add("6: the forward pass", run_uncached, slow);
+
+  const DeviceBatch step = scene.upload(scene.context, 1);
+  PlainAttention plain(scene.memory, step.tables);
+  const auto run_plain = [&] { scene.run_forward(step, plain); };
+  ladder.add("7: with a KV cache", run_plain, quick);
+  if (!device.has_bf16_tensor_cores()) {
+    ladder.add_as_graph("11: in a graph", run_plain, quick);
+    return "chapter 10's attention and the fused step need compute capability 8.0";
   }
 
-  const auto overlapped = make_fused_step(model.weights, memory, 1, Overlap::yes);
-  ladder.add_as_graph("the same, with overlap",
-                      [&] { overlapped->run(step.batch, step.tables, logits.matrix()); });
+  const DeviceBuffer workspace = make_split_workspace(heads, 1, scene.stream.get());
+  TunedAttention tuned(scene.memory, step.tables, workspace.as<void>());
+  const auto run_tuned = [&] { scene.run_forward(step, tuned); };
+  ladder.add("10: with split-KV", run_tuned, quick);
+
+  auto fused = make_fused_step(scene.model.weights, scene.memory, 1, Overlap::no);
+  const auto run_fused = [&] { fused->run(step.batch, step.tables, scene.logits.matrix()); };
+  ladder.add("11: fused", run_fused, quick);
+  ladder.add_as_graph("11: in a graph", run_fused, quick);
+  if (!device.has_dependent_launch()) {
+    return "overlap needs compute capability 9.0";
+  }
+
+  fused = make_fused_step(scene.model.weights, scene.memory, 1, Overlap::yes);
+  ladder.add_as_graph("11: with overlap", run_fused, quick);
+  return "";
+}
+
+void show(const Demo& demo) {
+  Scene scene(choose_shapes(demo.device), demo.device.emulated ? 32 : 1024);
+  Ladder ladder(scene.stream, scene.logits, show_limit(scene.model));
+  const std::string skipped = climb(ladder, scene, demo.device);
   ladder.print();
+  if (!skipped.empty()) {
+    fmt::print("Skipped: {}.\n", skipped);
+  }
+  demo.save(ladder.draw(fmt::format("One sequence at a context of {}, by chapter, on {}",
+                                    scene.context, demo.device.name)),
+            "gains.svg");
 }
 
 }  // namespace

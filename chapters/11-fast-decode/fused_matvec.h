@@ -22,6 +22,9 @@ namespace tinyinfer {
 
 constexpr int kMaxFusedInputs = 16384;
 
+// The kernels read the weights again for each eight rows, so the engine gives them no more.
+constexpr int kMaxFusedRows = 8;
+
 // Whether the kernels take these weights; for others they throw an Error. x must be packed too, and
 // a norm's weight must start on a 16-byte boundary.
 inline bool fused_takes(Matrix<const bf16> w) {

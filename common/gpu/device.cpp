@@ -20,7 +20,8 @@ Device current_device() {
           cudaGetErrorString(status));
 
   Device device{.name = properties.name,
-                .compute_capability = properties.major * 10 + properties.minor};
+                .compute_capability = properties.major * 10 + properties.minor,
+                .multiprocessors = properties.multiProcessorCount};
 #ifdef TINYINFER_EMULATOR
   device.emulated = true;
 #endif

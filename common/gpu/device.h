@@ -9,6 +9,7 @@ namespace tinyinfer {
 struct Device {
   std::string name;
   int compute_capability = 0;  // 75 for 7.5
+  int multiprocessors = 0;
   bool emulated = false;
 
   [[nodiscard]] bool has_bf16_tensor_cores() const { return compute_capability >= 80; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "gpu/phase.h"
 #include "gpu/pinned.h"
 #include "gpu/stream.h"
 
@@ -62,6 +63,7 @@ class TwoSlotPipeline : public Pipeline {
   }
 
   std::vector<SampledToken> collect() override {
+    const Phase phase("collect");
     require(in_flight() > 0, "no step is in flight");
     const Slot& slot = slots_[collected_ % 2];
     slot.done.wait();

@@ -5,6 +5,7 @@
 #include "12-engine/given/model_runner.h"
 #include "12-engine/given/reporting_scheduler.h"
 #include "12-engine/step_loop.h"
+#include "gpu/phase.h"
 
 namespace tinyinfer {
 namespace {
@@ -51,6 +52,7 @@ class LoopEngine : public Engine {
   }
 
   std::vector<Output> step() override {
+    const Phase phase("step");
     scheduler_.forget_last_batch();
     std::vector<Output> outputs = loop_->step();
     for (Output& output : outputs) {

@@ -2,28 +2,27 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <numeric>
 
-#include "10-flash-attention/given/tuned_attention.h"
+#include "07-kv-cache/given/plain_attention.h"
 #include "12-engine/given/sizing.h"
 #include "gpu/device.h"
+#include "gpu/phase.h"
 
 namespace tinyinfer {
 namespace {
-
-// The fused kernels read the weights again for each eight rows. Above this, cuBLAS is faster.
-constexpr int kMaxFusedRows = 8;
-
-// Graphs are recorded for 1, 2, 4, 8 and 16 rows, and then for each multiple of this.
-constexpr int kGraphRowStep = 16;
 
 // On the emulator the plain kernels are the faster ones.
 bool wants_tuned(Kernels kernels, const Device& device) {
   return kernels == Kernels::tuned || (kernels == Kernels::automatic && !device.emulated);
 }
 
-Model load_or_invent(const EngineOptions& options) {
+Overlap best_overlap(const Device& device) {
+  return device.has_dependent_launch() ? Overlap::yes : Overlap::no;
+}
+
+Model load_or_invent(const EngineOptions& options, SchedulerLimits limits) {
+  require_room_for_model(options.config, limits, device_memory());
   return options.weights ? load_model(*options.weights, options.config)
                          : random_model(options.config);
 }
@@ -33,12 +32,19 @@ Model load_or_invent(const EngineOptions& options) {
 ModelRunner::ModelRunner(const EngineOptions& options)
     : device_(current_device()),
       limits_(step_limits(options)),
-      model_(load_or_invent(options)),
+      model_(load_or_invent(options, limits_)),
       products_(make_cublas_products(stream())),
-      forward_(make_forward_pass(model_.weights, {limits_.max_rows, limits_.max_sequences})),
-      logits_(sizeof(float) * limits_.max_sequences * options.config.vocab),
       sampler_(limits_.max_sequences, options.config.vocab),
       scores_(limits_.max_sequences) {
+  const bool tuned = wants_tuned(options.kernels, device_);
+  if (tuned && device_.has_bf16_tensor_cores() && wide_step_takes(model_.weights)) {
+    const WideLimits most{limits_.max_rows, limits_.max_sequences};
+    wide_step_.emplace(model_.weights, *products_, most, best_overlap(device_));
+  } else {
+    forward_ = make_forward_pass(model_.weights, {limits_.max_rows, limits_.max_sequences});
+    logits_ = DeviceBuffer(sizeof(float) * limits_.max_sequences * options.config.vocab);
+  }
+
   limits_ = with_pool(limits_, options, device_memory());
   kv_memory_ = std::make_unique<KvMemory>(options.config, limits_.blocks);
   batch_buffers_ = std::make_unique<BatchBuffers>(limits_);
@@ -51,55 +57,48 @@ ModelRunner::ModelRunner(const EngineOptions& options)
            .max_num_seqs = limits_.max_sequences,
            .max_num_batched_tokens = limits_.max_rows,
            .weight_bytes = model_.memory.bytes(),
-           .activation_bytes = forward_->activation_bytes(),
+           .activation_bytes =
+               wide_step_ ? wide_step_->activation_bytes() : forward_->activation_bytes(),
            .kv_bytes = kv_memory_->bytes()};
-  if (wants_tuned(options.kernels, device_)) {
+  if (tuned) {
     prepare_tuned_path();
   }
   stream_.wait();
 }
 
 void ModelRunner::prepare_tuned_path() {
-  const HeadShape heads = model_.weights.config.heads;
-  std::string parts;
-  if (device_.has_bf16_tensor_cores() && flash_takes(heads)) {
-    split_workspace_ = make_split_workspace(heads, limits_.max_sequences, stream());
-    parts += "flash attention, ";
-  }
+  const Overlap overlap = best_overlap(device_);
+  std::string parts = wide_step_ ? "flash attention, " : "";
   if (device_.has_bf16_tensor_cores() && fused_step_takes(model_.weights)) {
-    const Overlap overlap = device_.has_dependent_launch() ? Overlap::yes : Overlap::no;
     fused_step_ = make_fused_step(model_.weights, *kv_memory_, kMaxFusedRows, overlap);
-    parts += overlap == Overlap::yes ? "fused decode, dependent launch, " : "fused decode, ";
+    parts += "fused decode, ";
+  }
+  if (!parts.empty() && overlap == Overlap::yes) {
+    parts += "dependent launch, ";
   }
   info_.kernels = fmt::format("tuned ({}graphs)", parts);
 
-  for (int rows = 1; rows < limits_.max_sequences; rows += std::min(rows, kGraphRowStep)) {
-    capture_decode(rows);
+  const auto record = [&](const PackedBatch& shape) {
+    const DeviceBatch step = batch_buffers_->upload(shape, stream());
+    return capture_graph(stream(), [&] { enqueue_forward(step); });
+  };
+  graphs_.add_decodes(limits_, record);
+  if (wide_step_) {
+    graphs_.add_prompts(limits_, record);
   }
-  capture_decode(limits_.max_sequences);
-}
-
-// A batch of nothing but padding has the addresses and the grids of every decode batch of its size.
-void ModelRunner::capture_decode(int rows) {
-  PackedBatch padding = pack_batch({});
-  pad_batch(padding, rows);
-  const DeviceBatch step = batch_buffers_->upload(padding, stream());
-  graphs_[rows] = capture_graph(stream(), [&] { enqueue_forward(step); });
 }
 
 DeviceBatch ModelRunner::upload(const StepPlan& plan) {
+  const Phase phase("upload");
   PackedBatch packed = pack_batch(plan);
-  const auto graph = graphs_.lower_bound(static_cast<int>(packed.ids.size()));
-  if (packed.is_decode() && graph != graphs_.end()) {
-    pad_batch(packed, graph->first);
-  }
+  graphs_.pad(packed);
   return batch_buffers_->upload(packed, stream());
 }
 
 void ModelRunner::forward(const DeviceBatch& step) {
-  const auto graph = graphs_.find(step.batch.rows());
-  if (step.batch.is_decode() && graph != graphs_.end()) {
-    graph->second->replay(stream());
+  const Phase phase("forward");
+  if (Graph* graph = graphs_.find(step.batch)) {
+    graph->replay(stream());
   } else {
     enqueue_forward(step);
   }
@@ -110,9 +109,8 @@ void ModelRunner::enqueue_forward(const DeviceBatch& step) {
   const Matrix<float> out = logits(batch.sample_rows.size);
   if (fused_step_ && batch.is_decode() && batch.rows() <= kMaxFusedRows) {
     fused_step_->run(batch, step.tables, out);
-  } else if (split_workspace_) {
-    TunedAttention attention(*kv_memory_, step.tables, split_workspace_->as<void>());
-    forward_->run(batch, {*products_, attention}, out);
+  } else if (wide_step_) {
+    wide_step_->run(batch, *kv_memory_, step.tables, out);
   } else {
     PlainAttention attention(*kv_memory_, step.tables);
     forward_->run(batch, {*products_, attention}, out);
@@ -121,6 +119,7 @@ void ModelRunner::enqueue_forward(const DeviceBatch& step) {
 
 // Padding comes last, so the real rows' logits are the first ones.
 Sampled ModelRunner::sample(const SamplingJob& job) {
+  const Phase phase("sample");
   return sampler_.sample(logits(static_cast<int>(job.rows.size())), job, stream());
 }
 
@@ -146,7 +145,8 @@ std::vector<ScoredToken> ModelRunner::score(const Chunk& chunk, std::span<const 
 }
 
 Matrix<float> ModelRunner::logits(int rows) const {
-  return {logits_.as<float>(), rows, model_.weights.config.vocab};
+  float* memory = wide_step_ ? wide_step_->logit_memory() : logits_.as<float>();
+  return {memory, rows, model_.weights.config.vocab};
 }
 
 }  // namespace tinyinfer

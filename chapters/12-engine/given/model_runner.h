@@ -1,7 +1,6 @@
 // Everything that lives on the device, and the choice of kernels for each step.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -15,7 +14,8 @@
 #include "09-sampling/given/host_scores.h"
 #include "09-sampling/given/sampler.h"
 #include "11-fast-decode/fused_step.h"
-#include "11-fast-decode/graphs.h"
+#include "11-fast-decode/given/wide_step.h"
+#include "12-engine/given/step_graphs.h"
 #include "core/engine.h"
 #include "gpu/device.h"
 #include "gpu/stream.h"
@@ -50,7 +50,6 @@ class ModelRunner {
   [[nodiscard]] Matrix<float> logits(int rows) const;
   void enqueue_forward(const DeviceBatch& step);
   void prepare_tuned_path();
-  void capture_decode(int rows);
 
   Device device_;
   EngineInfo info_;
@@ -58,17 +57,19 @@ class ModelRunner {
   Stream stream_;
   Model model_;
   std::unique_ptr<Products> products_;
-  std::unique_ptr<ForwardPass> forward_;
-  DeviceBuffer logits_;  // float [max_sequences, vocab]
   Sampler sampler_;
   HostScores scores_;  // for score()
   std::unique_ptr<KvMemory> kv_memory_;
   std::unique_ptr<BatchBuffers> batch_buffers_;
 
-  // The tuned path. Each is empty where the card or the shapes rule it out.
-  std::optional<DeviceBuffer> split_workspace_;
+  // One of these two is there, and takes any batch.
+  std::unique_ptr<ForwardPass> forward_;
+  std::optional<WideStep> wide_step_;
+  DeviceBuffer logits_;  // float [max_sequences, vocab]; the wide step brings its own
+
+  // The rest of the tuned path. Each is empty where the card or the shapes rule it out.
   std::unique_ptr<FusedStep> fused_step_;
-  std::map<int, std::unique_ptr<Graph>> graphs_;  // by rows
+  StepGraphs graphs_;
 };
 
 }  // namespace tinyinfer

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <utility>
 
+#include "gpu/phase.h"
+
 namespace tinyinfer {
 
 ReportingScheduler::ReportingScheduler(ModelRunner& runner)
@@ -45,6 +47,7 @@ void ReportingScheduler::add(Job job) {
 }
 
 StepPlan ReportingScheduler::schedule() {
+  const Phase phase("schedule");
   StepPlan plan = inner_->schedule();
   last_batch_.clear();
   for (Chunk& chunk : plan) {

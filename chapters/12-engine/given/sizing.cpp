@@ -59,13 +59,40 @@ SchedulerLimits step_limits(const EngineOptions& options) {
           .prefix_caching = options.enable_prefix_caching};
 }
 
+void require_room_for_model(const ModelConfig& config, SchedulerLimits limits,
+                            DeviceMemory memory) {
+  const auto free = static_cast<double>(memory.free);
+  const double weights = sizeof(bf16) * static_cast<double>(config.parameters());
+  require(
+      weights < free,
+      "the weights take {:.2f} GB, and the device has {:.2f} GB free. Free some, or use a model "
+      "of fewer than {:.2f} billion parameters",
+      weights / 1e9, free / 1e9, free / sizeof(bf16) / 1e9);
+
+  // As much as the plain forward pass can need; the wide step needs less.
+  const HeadShape heads = config.heads;
+  const double widest = std::max(3.0 * config.ffn, 1.0 * heads.qkv_width() + heads.query_width());
+  const double activations = sizeof(bf16) * (2.0 * config.hidden + widest) * limits.max_rows;
+  const double logits = sizeof(float) * 2.0 * config.vocab * limits.max_sequences;
+  const double share = (free - weights) / (activations + logits);
+  const auto half_of_share = [&](int count) {
+    return std::max(1, static_cast<int>(count * share / 2));
+  };
+  require(
+      share >= 1,
+      "a step may take {:.2f} GB, and the weights leave {:.2f} GB. Half of that would stay for the "
+      "KV cache with --max-num-batched-tokens {} --max-num-seqs {}",
+      (activations + logits) / 1e9, (free - weights) / 1e9, half_of_share(limits.max_rows),
+      half_of_share(limits.max_sequences));
+}
+
 SchedulerLimits with_pool(SchedulerLimits limits, const EngineOptions& options,
                           DeviceMemory memory) {
   limits.blocks = options.num_gpu_blocks_override != 0 ? options.num_gpu_blocks_override
                                                        : blocks_that_fit(limits, options, memory);
   const int pool_tokens = limits.blocks * kBlockTokens;
   require(options.max_model_len <= pool_tokens,
-          "--max-model-len is {}, but the KV cache has room for only {} tokens",
+          "--max-model-len is {}, but the KV cache has room for only {} tokens. Lower it to that",
           options.max_model_len, pool_tokens);
   limits.max_length = std::min(limits.max_length, pool_tokens);
   return limits;

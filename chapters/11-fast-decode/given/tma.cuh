@@ -1,0 +1,141 @@
+// Hopper's tensor memory accelerator copies a whole tile from global to shared memory, on one
+// thread's order, and reports to a barrier when the bytes are there. Only for code compiled for
+// sm_90a.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+
+#include "10-flash-attention/given/wgmma.cuh"
+#include "gpu/check.h"
+
+namespace tinyinfer {
+
+// Describes a matrix to the accelerator. The matrix is seen as `bands` equal runs of rows, one
+// above the other. A copy takes the same `tile_rows` rows of every band, and `tile_panels` panels'
+// worth of their columns. It leaves them as Panel<bands * tile_rows>[tile_panels], with zeros for
+// whatever lies outside the band.
+struct Tiling {
+  int bands;
+  int tile_rows;
+  int tile_panels;
+};
+
+// The function lives in the driver. Looking it up spares us from linking to that.
+inline auto find_tile_encoder() {
+  constexpr unsigned kSinceVersion = 12000;
+  void* function = nullptr;
+#if CUDART_VERSION >= 12050
+  const cudaError_t status = cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function,
+                                                              kSinceVersion, cudaEnableDefault);
+#else
+  const cudaError_t status =
+      cudaGetDriverEntryPoint("cuTensorMapEncodeTiled", &function, cudaEnableDefault);
+#endif
+  require(status == cudaSuccess && function != nullptr, "tensor maps need a driver for CUDA {}",
+          kSinceVersion / 1000);
+  return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(function);
+}
+
+inline CUtensorMap make_tensor_map(Matrix<const bf16> matrix, Tiling tiling) {
+  static const auto kEncode = find_tile_encoder();
+  const cuuint64_t band_rows = matrix.rows / tiling.bands;
+  const cuuint64_t row_bytes = sizeof(bf16) * matrix.stride;
+
+  // The four axes: a column within its panel, a row within its band, the band, and the panel.
+  const cuuint64_t sizes[] = {kPanelCols, band_rows, cuuint64_t(tiling.bands),
+                              cuuint64_t(matrix.cols / kPanelCols)};
+  const cuuint64_t strides[] = {row_bytes, band_rows * row_bytes, sizeof(bf16) * kPanelCols};
+  const cuuint32_t tile[] = {kPanelCols, cuuint32_t(tiling.tile_rows), cuuint32_t(tiling.bands),
+                             cuuint32_t(tiling.tile_panels)};
+  const cuuint32_t steps[] = {1, 1, 1, 1};
+
+  CUtensorMap map{};
+  const CUresult status =
+      kEncode(&map, CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, 4, const_cast<bf16*>(matrix.data), sizes,
+              strides, tile, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+              CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  require(status == CUDA_SUCCESS, "cannot make a tensor map of [{}, {}]: CUDA error {}",
+          matrix.rows, matrix.cols, static_cast<int>(status));
+  return map;
+}
+
+__device__ inline std::uint32_t shared_address(const void* pointer) {
+  return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));
+}
+
+// A barrier in shared memory that is used round after round. A round ends when enough threads have
+// arrived, and every byte that they announced has too. Arriving does not block.
+class RoundBarrier {
+ public:
+  // publish_to_wgmma() and __syncthreads() must follow.
+  __device__ void set_up(int arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address()), "r"(arrivals)
+                 : "memory");
+  }
+
+  __device__ void arrive() {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address()) : "memory");
+  }
+
+  __device__ void arrive_and_announce(int bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address()),
+                 "r"(bytes)
+                 : "memory");
+  }
+
+  // The hardware knows only whether a round is odd or even, so nobody may fall two rounds behind.
+  __device__ void wait_for_end_of(int round) const {
+    std::uint32_t ended = 0;
+    while (ended == 0) {
+      asm volatile(
+          "{ .reg .pred ended; mbarrier.try_wait.parity.shared::cta.b64 ended, [%1], %2;"
+          "selp.u32 %0, 1, 0, ended; }"
+          : "=r"(ended)
+          : "r"(address()), "r"(round % 2)
+          : "memory");
+    }
+  }
+
+  [[nodiscard]] __device__ std::uint32_t address() const { return shared_address(&state_); }
+
+ private:
+  std::uint64_t state_;
+};
+
+// True in one lane of the warp. Unlike a test of the lane's number, this tells the compiler that
+// only one goes on, which makes each copy far cheaper to order.
+__device__ inline bool is_elected() {
+  std::uint32_t elected = 0;
+  asm volatile("{ .reg .pred won; elect.sync _|won, 0xffffffff; selp.u32 %0, 1, 0, won; }"
+               : "=r"(elected));
+  return elected != 0;
+}
+
+// Tells the L2 cache whether anyone will read a tile again.
+enum class Reads { once, often };
+
+template <Reads kReads>
+__device__ std::uint64_t cache_policy() {
+  std::uint64_t policy = 0;
+  if constexpr (kReads == Reads::once) {
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+  } else {
+    asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(policy));
+  }
+  return policy;
+}
+
+// Starts to copy the tile that begins at this row of each band, and at this panel.
+template <Reads kReads>
+__device__ void copy_tile(void* shared, const CUtensorMap& map, int row, int panel,
+                          RoundBarrier& arrived) {
+  asm volatile(
+      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+      " [%0], [%1, {%2, %3, %2, %4}], [%5], %6;" ::"r"(shared_address(shared)),
+      "l"(&map), "r"(0), "r"(row), "r"(panel), "r"(arrived.address()), "l"(cache_policy<kReads>())
+      : "memory");
+}
+
+}  // namespace tinyinfer

@@ -1,0 +1,42 @@
+// The small kernels that stand between a wide step's products (wide_step.h).
+//
+// Each computes what a kernel of chapters 4 to 7 does, with the same roundings. What differs is how
+// it starts: with Overlap::yes it is launched while the product before it still runs, and has done
+// all that does not need the product's result by the time that is there.
+//
+// Every matrix, and a norm's weight, must be packed (gpu/views.h).
+#pragma once
+
+#include "04-rmsnorm/rmsnorm.h"
+#include "07-kv-cache/paged_cache.h"
+#include "11-fast-decode/given/partial_sums.h"
+#include "gpu/launch.h"
+#include "gpu/limits.h"
+
+namespace tinyinfer {
+
+// A block keeps its row in registers, a pack to a thread.
+constexpr int kMaxWideNormCols = kMaxBlockThreads * Pack<bf16>::kSize;
+constexpr int kMaxPendingCols = kMaxBlockThreads * Pack<float>::kSize;
+
+// Adds what is pending to x, and then does as rmsnorm_shuffle() does.
+void wide_norm(Matrix<bf16> x, PartialSums pending, Norm norm, Matrix<bf16> out, Launch how);
+
+struct RotateAndStoreJob {
+  Matrix<bf16> qkv;                 // [rows, qkv_width], with heads of 64 or 128
+  PartialSums pending;              // if it has parts, these stand for what `qkv` holds
+  Vector<const int> positions;      // [rows]
+  Vector<const int> sequences;      // [rows]
+  Vector<const float> frequencies;  // [head_dim / 2]
+  PagedLayer cache;
+  BlockTables tables;
+};
+
+// apply_rope() and store_paged() in one. The queries are rotated in place, and the keys on their
+// way to the cache.
+void wide_rotate_and_store(const RotateAndStoreJob& job, Launch how);
+
+// As swiglu(), but the result replaces the gate, which is the left half of `gate_up`.
+void wide_swiglu(Matrix<bf16> gate_up, Launch how);
+
+}  // namespace tinyinfer

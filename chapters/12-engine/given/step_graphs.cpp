@@ -1,0 +1,75 @@
+#include "12-engine/given/step_graphs.h"
+
+#include <algorithm>
+
+#include "gpu/limits.h"
+
+namespace tinyinfer {
+namespace {
+
+// Graphs for decoding have 1, 2, 4 and 8 rows, and then each multiple of that.
+constexpr int kDecodeStep = 8;
+constexpr int kPromptStep = 16;
+
+// A graph saves the same tenth of a millisecond whatever its size, and costs time at start-up.
+constexpr int kLongestPrompt = 512;
+
+bool is_lone_prompt(int sequences, int samples, int rows) {
+  return sequences == 1 && samples == 1 && rows > 1;
+}
+
+}  // namespace
+
+// A batch of nothing but padding has the addresses and the grids of every decode batch of its size.
+void StepGraphs::add_decodes(SchedulerLimits limits, const Record& record) {
+  const auto add = [&](int rows) {
+    PackedBatch padding = pack_batch({});
+    pad_batch(padding, rows);
+    decodes_[rows] = record(padding);
+  };
+  for (int rows = 1; rows < limits.max_sequences; rows += std::min(rows, kDecodeStep)) {
+    add(rows);
+  }
+  add(limits.max_sequences);
+}
+
+void StepGraphs::add_prompts(SchedulerLimits limits, const Record& record) {
+  const int most =
+      std::min({kLongestPrompt, limits.max_rows, round_up(limits.max_length, kPromptStep)});
+  for (int rows = kPromptStep; rows <= most; rows += kPromptStep) {
+    const Chunk prompt{.tokens = std::vector<TokenId>(rows), .samples = true};
+    prompts_[rows] = record(pack_batch({prompt}));
+  }
+}
+
+void StepGraphs::pad(PackedBatch& packed) const {
+  const int rows = static_cast<int>(packed.ids.size());
+  const auto decode = decodes_.lower_bound(rows);
+  if (packed.is_decode() && decode != decodes_.end()) {
+    pad_batch(packed, decode->first);
+  }
+
+  const int sequences = static_cast<int>(packed.table_starts.size());
+  const int samples = static_cast<int>(packed.sample_rows.size());
+  const auto prompt = prompts_.lower_bound(rows);
+  if (is_lone_prompt(sequences, samples, rows) && prompt != prompts_.end()) {
+    packed.ids.resize(prompt->first, 0);
+    packed.positions.resize(prompt->first, kPadding);
+    packed.sequences.resize(prompt->first, 0);
+  }
+}
+
+Graph* StepGraphs::find(const Batch& batch) const {
+  const auto in = [&](const ByRows& graphs) {
+    const auto found = graphs.find(batch.rows());
+    return found == graphs.end() ? nullptr : found->second.get();
+  };
+  if (batch.is_decode()) {
+    return in(decodes_);
+  }
+  const bool is_prompt =
+      is_lone_prompt(batch.sequence_count(), batch.sample_rows.size, batch.rows());
+  return is_prompt ? in(prompts_) : nullptr;
+}
+
+}  // namespace tinyinfer

@@ -1,5 +1,6 @@
 // The one place where the command line meets the chapters.
 #include "01-loading/given/checkpoint.h"
+#include "12-engine/given/measure_ceilings.h"
 #include "12-engine/make_engine.h"
 #include "cli/cli.h"
 
@@ -19,5 +20,6 @@ std::vector<TensorSummary> list_tensors(const std::filesystem::path& folder) {
 }  // namespace tinyinfer
 
 int main(int argc, char** argv) {
-  return tinyinfer::run_cli(argc, argv, {tinyinfer::make_engine, tinyinfer::list_tensors});
+  return tinyinfer::run_cli(
+      argc, argv, {tinyinfer::make_engine, tinyinfer::list_tensors, tinyinfer::measure_ceilings});
 }

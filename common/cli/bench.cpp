@@ -1,11 +1,11 @@
 #include "cli/bench.h"
 
 #include <fmt/ranges.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <cstdint>
 
+#include "cli/bench_report.h"
 #include "cli/console.h"
 #include "cli/workload.h"
 
@@ -13,24 +13,6 @@ namespace tinyinfer::cli {
 namespace {
 
 using Kind = Workload::Kind;
-
-struct Result {
-  Workload workload;
-  Measurement last;  // only its time differs from the other runs'
-  std::vector<double> milliseconds;
-
-  [[nodiscard]] double median() const {
-    std::vector<double> sorted = milliseconds;
-    std::ranges::sort(sorted);
-    return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
-  }
-
-  [[nodiscard]] double spread() const {
-    return (std::ranges::max(milliseconds) - std::ranges::min(milliseconds)) / median();
-  }
-
-  [[nodiscard]] double tokens_per_second() const { return last.tokens / median() * 1e3; }
-};
 
 EngineOptions load_model(const ModelFlags& model) {
   const std::optional<ModelConfig> shape = named_shape(model.name);
@@ -119,63 +101,18 @@ EngineOptions sized_for(const std::vector<Workload>& workloads, EngineOptions en
   return engine;
 }
 
-Result run_row(Engine& engine, const Workload& workload, const EngineOptions& options,
-               int repeats) {
+BenchRow run_row(Engine& engine, const Workload& workload, const EngineOptions& options,
+                 int repeats) {
   const auto run_once = [&] {
     return measure(engine, workload, options.config.vocab, options.max_num_batched_tokens);
   };
   run_once();  // the warm-up, in which kernels are loaded and clocks rise
-  Result result{.workload = workload};
+  BenchRow result{.workload = workload};
   for (int i = 0; i < repeats; ++i) {
     result.last = run_once();
     result.milliseconds.push_back(result.last.seconds * 1e3);
   }
   return result;
-}
-
-std::string_view what_is_timed(Kind kind) {
-  if (kind == Kind::decode) {
-    return "step";
-  }
-  return kind == Kind::prefill ? "prefill" : "run";
-}
-
-void print_heading(std::string_view model, bool random_weights, const EngineInfo& info) {
-  print_result(fmt::format("{}{} on {}, kernels: {}\n", model,
-                           random_weights ? " (random weights)" : "", info.device, info.kernels));
-  print_result(fmt::format("{:<14}{:>6}{:>9}{:>12}  {:<10}{:>7}{:>12}\n", "row", "batch", "context",
-                           "median ms", "", "spread", "tokens/s"));
-}
-
-void print_row(const Result& result) {
-  const Workload& workload = result.workload;
-  std::string context = "varies";
-  if (workload.kind != Kind::mixed) {
-    context = workload.kind == Kind::decode ? fmt::format("{:.0f}", result.last.mean_context)
-                                            : std::to_string(workload.prompt_tokens);
-  }
-  print_result(fmt::format("{:<14}{:>6}{:>9}{:>12.3f}  a {:<8}{:>6.1f}%{:>12.1f}\n", workload.name,
-                           workload.batch, context, result.median(), what_is_timed(workload.kind),
-                           result.spread() * 100, result.tokens_per_second()));
-}
-
-nlohmann::ordered_json to_json(const Result& result) {
-  const Workload& workload = result.workload;
-  nlohmann::ordered_json row = {{"name", workload.name},
-                                {"batch", workload.batch},
-                                {"prompt_tokens", workload.prompt_tokens},
-                                {"output_tokens", workload.output_tokens},
-                                {"temperature", workload.sampling.temperature},
-                                {"top_p", workload.sampling.top_p},
-                                {"timed", what_is_timed(workload.kind)},
-                                {"median_ms", result.median()},
-                                {"spread", result.spread()},
-                                {"tokens_per_second", result.tokens_per_second()},
-                                {"runs_ms", result.milliseconds}};
-  if (workload.kind == Kind::decode) {
-    row["mean_context"] = result.last.mean_context;
-  }
-  return row;
 }
 
 }  // namespace
@@ -184,26 +121,26 @@ void bench(const BenchOptions& options, const Chapters& chapters) {
   require(options.repeats >= 1, "--repeats must be 1 or more, not {}", options.repeats);
   const EngineOptions model = with_flags(load_model(options.model), options.engine);
   const std::vector<Workload> workloads = choose_workloads(options, model);
+  const Ceilings ceilings = chapters.measure_ceilings();  // while the memory is still free
   const auto engine = start_engine(chapters, sized_for(workloads, model, options.engine));
   note("Each row runs {} times, of which the first is a warm-up.", options.repeats + 1LL);
 
-  nlohmann::ordered_json report = {{"model", options.model.name},
-                                   {"weights", model.weights ? "checkpoint" : "random weights"},
-                                   {"device", engine->info().device},
-                                   {"kernels", engine->info().kernels}};
+  BenchReport report{.model = options.model.name,
+                     .config = model.config,
+                     .random_weights = !model.weights,
+                     .engine = engine->info(),
+                     .ceilings = ceilings};
   if (!options.json) {
-    print_heading(options.model.name, !model.weights, engine->info());
+    print_result(table_heading(report));
   }
   for (const Workload& workload : workloads) {
-    const Result result = run_row(*engine, workload, model, options.repeats);
-    report["rows"].push_back(to_json(result));
+    report.rows.push_back(run_row(*engine, workload, model, options.repeats));
     if (!options.json) {
-      print_row(result);
+      print_result(table_line(report, report.rows.back()));
     }
   }
   if (options.json) {
-    // A folder's name need not be UTF-8.
-    print_result(report.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+    print_result(as_json(report));
   }
 }
 

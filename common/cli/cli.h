@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "core/ceilings.h"
 #include "core/engine.h"
 
 namespace tinyinfer {
@@ -23,6 +24,7 @@ struct TensorSummary {
 struct Chapters {
   std::function<std::unique_ptr<Engine>(EngineOptions)> make_engine;
   std::function<std::vector<TensorSummary>(const std::filesystem::path& folder)> list_tensors;
+  std::function<Ceilings()> measure_ceilings;
 };
 
 // Returns the process's exit status.

@@ -19,6 +19,7 @@ if cli11_dep.found()
     'batch/request.cpp',
     'batch/runner.cpp',
     'bench.cpp',
+    'bench_report.cpp',
     'chat.cpp',
     'cli.cpp',
     'console.cpp',

@@ -71,7 +71,22 @@ std::vector<Request> make_requests(const Workload& workload, int vocab, int step
   return requests;
 }
 
+// At best, every request decodes from the first step on.
+Work work_of(const std::vector<Request>& requests) {
+  Work work;
+  for (const Request& request : requests) {
+    const auto prompt = static_cast<double>(request.prompt.size());
+    const double steps = request.max_tokens - 1;
+    work.add_prompt(prompt);
+    work.decode_steps = std::max(work.decode_steps, steps);
+    work.decode_rows += steps;
+    work.decode_keys += steps * (prompt + (steps + 1) / 2);
+  }
+  return work;
+}
+
 Measurement time_whole_run(Engine& engine, std::vector<Request> requests) {
+  const Work work = work_of(requests);
   std::size_t tokens = 0;
   const Stopwatch stopwatch;
   for (Request& request : requests) {
@@ -80,7 +95,7 @@ Measurement time_whole_run(Engine& engine, std::vector<Request> requests) {
   while (engine.busy()) {
     tokens += engine.step().size();
   }
-  return {.seconds = stopwatch.seconds(), .tokens = static_cast<double>(tokens)};
+  return {.seconds = stopwatch.seconds(), .tokens = static_cast<double>(tokens), .work = work};
 }
 
 Measurement time_decode_steps(Engine& engine, std::vector<Request> requests,
@@ -117,9 +132,12 @@ Measurement time_decode_steps(Engine& engine, std::vector<Request> requests,
   engine.step();  // waits for the step still in flight, which would count against the next run
 
   const double first_context = workload.prompt_tokens + early_tokens / workload.batch;
+  const double context = first_context + (workload.output_tokens - 1) / 2.0;
+  const double rows = workload.batch;
   return {.seconds = seconds / workload.output_tokens,
-          .tokens = static_cast<double>(workload.batch),
-          .mean_context = first_context + (workload.output_tokens - 1) / 2.0};
+          .tokens = rows,
+          .mean_context = context,
+          .work = {.decode_steps = 1, .decode_rows = rows, .decode_keys = rows * context}};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/ceilings.h"
 #include "core/engine.h"
 
 namespace tinyinfer::cli {
@@ -34,6 +35,7 @@ struct Measurement {
   double seconds = 0;       // of one step for a decode row, and otherwise of the whole run
   double tokens = 0;        // computed in that time: prompt tokens for a prefill row, else output
   double mean_context = 0;  // for a decode row: the tokens that a timed step attends to
+  Work work;                // done in that time
 };
 
 // Runs the workload once, with the same random prompts each time, and leaves the engine idle.

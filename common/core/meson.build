@@ -1,5 +1,6 @@
 core_lib = static_library(
   'core',
+  'ceilings.cpp',
   'engine.cpp',
   'engine_view.cpp',
   'error.cpp',

@@ -25,8 +25,9 @@ gpu_lib = static_library(
   'gpu',
   'cublas_handle.cpp',
   'device.cpp',
+  'timing.cpp',
   'uploader.cpp',
   implicit_include_directories: false,  # or our limits.h would hide the system's
   dependencies: [core_dep, runtime_dep],
 )
-gpu_dep = declare_dependency(link_with: gpu_lib, dependencies: [core_dep, runtime_dep])
+gpu_dep = declare_dependency(link_with: gpu_lib, dependencies: [core_dep, runtime_dep, threads_dep])

@@ -22,7 +22,13 @@ else
 endif
 test(
   'core',
-  executable('core-test', 'core_test.cpp', dependencies: test_support_dep, override_options: test_options),
+  executable(
+    'core-test',
+    'ceilings_test.cpp',
+    'core_test.cpp',
+    dependencies: test_support_dep,
+    override_options: test_options,
+  ),
   suite: 'common',
 )
 subdir('text')

@@ -57,6 +57,19 @@ class BenchTest(ProgramTest):
         self.assertEqual(row["median_ms"], statistics.median(row["runs_ms"]))
         self.assertAlmostEqual(row["tokens_per_second"] * row["median_ms"] / 1000, 2)
 
+    def test_a_limit_comes_from_the_ceilings_of_the_same_run(self) -> None:
+        report = json.loads(self.succeed(*SMALL_BENCH, "--output-tokens", "1", "--json").out)
+        (row,) = report["rows"]
+        config = json.loads((POCKET / "config.json").read_text())
+        hidden, head = config["hidden_size"], config["head_dim"]
+        queries, keys = config["num_attention_heads"] * head, config["num_key_value_heads"] * head
+        layer = hidden * (2 * queries + 2 * keys + 3 * config["intermediate_size"])
+        weights = config["num_hidden_layers"] * layer + config["vocab_size"] * hidden
+        positions = config["num_hidden_layers"] * row["mean_context"]
+        reading = 2 * (weights + 2 * keys * positions) / report["bytes_per_second"]
+        arithmetic = 2 * (weights + 2 * queries * positions) / report["operations_per_second"]
+        self.assertAlmostEqual(row["limit_ms"], 1000 * max(reading, arithmetic))
+
     def test_no_output_tokens_times_the_prefill(self) -> None:
         result = self.succeed(*SMALL_BENCH, "--output-tokens", "0", "--json")
         (row,) = json.loads(result.out)["rows"]
@@ -65,8 +78,9 @@ class BenchTest(ProgramTest):
 
     def test_the_table_says_when_the_weights_are_random(self) -> None:
         result = self.succeed(*SMALL_BENCH, "--output-tokens", "2", "--load-format", "dummy")
-        title, heading, row = result.out.splitlines()
+        title, ceilings, heading, row = result.out.splitlines()
         self.assertIn("random weights", title)
+        self.assertIn("GB/s", ceilings)
         self.assertIn("tokens/s", heading)
         self.assertEqual(row.split()[:2], ["custom", "1"])
 

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/ceilings.h"
+
+namespace tinyinfer {
+
+// Times a kernel that only reads, and a large cuBLAS product. It holds no memory afterwards.
+Ceilings measure_ceilings();
+
+}  // namespace tinyinfer

@@ -1,0 +1,21 @@
+// Times work on the device.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <functional>
+
+namespace tinyinfer {
+
+struct Timing {
+  int samples = 7;
+  // Raise this for work of a few microseconds, or you measure the timer.
+  int calls_per_sample = 1;
+  bool warm_up = true;  // one call that is not timed: the first loads the kernel
+};
+
+// The median time of one call of `work`, which queues what it does on `stream`. A launch returns
+// before the kernel has run, so this asks the device for the time and not the host's clock.
+double median_seconds(cudaStream_t stream, const std::function<void()>& work, Timing timing = {});
+
+}  // namespace tinyinfer

@@ -13,8 +13,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from course import release, starters
-from course.class_page import write_class_page
-from course.class_page.copies import Copies, find_copies
+from course.class_page import flags, write_class_page
+from course.class_page.copies import Copies, Match, find_copies
 from course.grading import marks
 from course.grading.marks import Marks, Outcome, TaskMark, Verdict
 from course.manifest import Manifest
@@ -170,6 +170,13 @@ class PageTest(unittest.TestCase):
         for address in files:
             self.assertRegex(address, r"^\./[\w%/.-]+$")
             self.assertTrue((self.out / unquote(address)).is_file(), address)
+
+    def test_a_long_list_of_copies_is_folded_and_loses_no_link(self) -> None:
+        matches = [Match(Path(f"{n}.cu"), ("a",), 1 - n / 50) for n in range(6)]
+        self.assertNotIn("<details>", flags.table(matches[:5]))
+        folded = flags.table(matches)
+        self.assertIn("<summary>6 files, 95% alike on average</summary>", folded)
+        self.assertEqual(folded.count("<a href"), 6)
 
     def test_an_empty_class_has_a_page(self) -> None:
         self.assertIn("No marks yet", self.page().text)

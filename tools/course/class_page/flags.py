@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..grading.marks import FILES
 from .copies import Copies, Match
-from .markup import Html, join, link, tag
+from .markup import Html, count, join, link, tag
+
+MOST_UNFOLDED = 5  # files in a row
 
 
 def count_by_student(copies: Copies) -> Counter[str]:
@@ -39,11 +42,20 @@ def table(matches: Sequence[Match]) -> Html:
         tag(
             "tr",
             tag("td", join((tag("bdi", name) for name in names), ", ")),
-            tag("td", join(map(file_of, files), " ")),
+            tag("td", files_of(files)),
         )
         for names, files in sorted(by_names.items(), key=lambda row: (-len(row[1]), row[0]))
     ]
     return tag("table", join(rows, "\n"), class_="copies") if rows else tag("p", "None was found.")
+
+
+def files_of(matches: Sequence[Match]) -> Html:
+    listed = join(map(file_of, matches), " ")
+    if len(matches) <= MOST_UNFOLDED:
+        return listed
+    share = statistics.mean(match.share for match in matches)
+    summary = tag("summary", f"{count(len(matches), 'file')}, {share:.0%} alike on average")
+    return tag("details", summary, listed)
 
 
 def file_of(match: Match) -> Html:

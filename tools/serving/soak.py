@@ -21,7 +21,7 @@ MODEL = ["--model", "pocket", "--max-model-len", str(CONTEXT)]
 # Sixteen of these requests would fill about 50 blocks. And not all of 64 clients fit in the queue.
 TIGHT = ["--num-gpu-blocks-override", "20", "--max-num-seqs", "16", "--max-queued-requests", "44"]
 TIGHT += ["--max-num-batched-tokens", "64"]
-ROUNDS = 10
+ROUND = 500  # requests, after which the server must be idle and have all its blocks back
 
 
 def solo_answers(program: Path, conversations: list[Messages]) -> list[str]:
@@ -50,9 +50,9 @@ def run_in_rounds(server: Server, clients: list[Client], at_once: int) -> list[f
     def all_is_free() -> bool:
         return process_status(server, "Threads") <= threads and open_files(server) <= files
 
-    for first in range(ROUNDS):
+    for first in range(0, len(clients), ROUND):
         with ThreadPoolExecutor(at_once) as pool:
-            outcomes.update(pool.map(Client.act, clients[first::ROUNDS]))
+            outcomes.update(pool.map(Client.act, clients[first : first + ROUND]))
         wait_until(all_is_free, "every thread and socket to be closed")
         server.wait_until_idle()
         memory.append(process_status(server, "VmRSS") / 1000)
@@ -98,8 +98,9 @@ def main() -> None:
         finally:
             server.stop()  # which shows the log, if the server has died
 
-    growth = memory[-1] - memory[ROUNDS // 2 - 1]
-    print(f"Memory changed by {growth:+.1f} MB over the second half")
+    growth = memory[-1] - memory[(len(memory) - 1) // 2]
+    if len(memory) > 1:
+        print(f"Memory changed by {growth:+.1f} MB over the second half")
     if args.max_growth is not None and growth > args.max_growth:
         sys.exit("FAILED: memory is not flat")
 

@@ -102,6 +102,8 @@ class Client:
         body = self.body(ignore_eos=True, stream=self.generator.random() < 0.5)
         connection = self.server.send(CHAT, body)
         time.sleep(self.generator.uniform(0, 0.2))
+        view = self.server.ask("/live")  # as if someone had the page open
+        check(view.status == 200, view)
         connection.close()
 
     def left_in_the_answer(self) -> None:

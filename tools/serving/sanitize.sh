@@ -17,4 +17,10 @@ ninja -C "$build" "${@:2}" tinyinfer tests/server/{fake-tinyinfer,live-test}
 export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 export TSAN_OPTIONS="halt_on_error=1:suppressions='$PWD/tools/serving/tsan.supp'"
 meson test -C "$build" --no-rebuild --suite server --timeout-multiplier 5 --print-errorlogs
-tools/serving/soak.py --program "$build/tinyinfer" --requests 150
+
+# ThreadSanitizer follows every emulated CUDA thread, which makes a token take tenths of a second.
+load=(--requests 600)
+if [[ $sanitizers == thread ]]; then
+  load=(--requests 80 --clients 16)
+fi
+tools/serving/soak.py --program "$build/tinyinfer" "${load[@]}"

@@ -27,7 +27,7 @@ std::optional<std::filesystem::path> load(const ModelFlags& flags, server::Serve
     model.token_bytes = made_up_words(shape->vocab);
     return std::nullopt;
   }
-  const std::filesystem::path folder = find_model(flags, ModelFiles::all);
+  std::filesystem::path folder = find_model(flags, ModelFiles::all);
   model.config = load_model_config(folder);
   model.tokenizer = Tokenizer::load(folder);
   model.token_bytes = model.tokenizer->token_bytes();

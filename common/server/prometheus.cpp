@@ -3,13 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/utf8.h"
 
 namespace tinyinfer::server {
 
 Histogram::Histogram(double least, double most) {
-  for (double power = least; power < most; power *= 10) {
+  const long powers = std::lround(std::log10(most / least));
+  for (long exponent = 0; exponent < powers; ++exponent) {
+    const double power = least * std::pow(10, exponent);
     bounds_.insert(bounds_.end(), {power, 2 * power, 5 * power});
   }
   bounds_.push_back(most);

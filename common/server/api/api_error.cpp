@@ -22,8 +22,8 @@ std::string string_or_null(std::string_view text) {
 
 std::string ApiError::json() const {
   return fmt::format(R"({{"error":{{"message":{},"type":"{}","param":{},"code":{}}}}})",
-                     json_string(what()), type_of(status_), string_or_null(param_),
-                     string_or_null(code_));
+                     json_string(what()), type_of(status_), string_or_null(details_->param),
+                     string_or_null(details_->code));
 }
 
 }  // namespace tinyinfer::server

@@ -1,6 +1,7 @@
 // A refusal or a failure, with what a client needs to know of it.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <utility>
 
@@ -27,18 +28,24 @@ class ApiError : public Error {
  public:
   // `param` names the field at fault, and `code` is a word for programs to test.
   ApiError(Status status, const std::string& message, std::string param = "", std::string code = "")
-      : Error(message), status_(status), param_(std::move(param)), code_(std::move(code)) {}
+      : Error(message),
+        status_(status),
+        details_(std::make_shared<Details>(Details{std::move(param), std::move(code)})) {}
 
   [[nodiscard]] Status status() const { return status_; }
-  [[nodiscard]] const std::string& code() const { return code_; }
+  [[nodiscard]] const std::string& code() const { return details_->code; }
 
   // {"error": {"message", "type", "param", "code"}}
   [[nodiscard]] std::string json() const;
 
  private:
+  struct Details {
+    std::string param;
+    std::string code;
+  };
+
   Status status_;
-  std::string param_;
-  std::string code_;
+  std::shared_ptr<const Details> details_;  // shared, since copying an exception must not throw
 };
 
 }  // namespace tinyinfer::server

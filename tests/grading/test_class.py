@@ -125,7 +125,9 @@ class OrdinaryClassTest(GradingCase):
         points = self.folder / "points.json"
         points.write_text('{"04-rmsnorm/tree": 2.5}')
         self.addCleanup(self.grade, *self.submissions, *self.options)
-        said = self.grade(self.submissions[1], *self.options, "--points", points)
+        self.addCleanup(points.write_text, "{}")
+        said = self.grade(self.submissions[1], "--speed-on", "emulator", "--points", points)
+        self.assertIn("--chapters 4", said)
         self.assertIn("2.5/7.5  b-wrong  (marked earlier)", said)
         self.assertIn("name these submissions too: =starters, a-solutions", said)
 
@@ -146,7 +148,7 @@ class HiddenTestsWithoutBubblewrapTest(GradingCase):
 
     def test_the_grader_says_that_it_has_no_sandbox(self):
         self.assertIn("warning: bubblewrap is not in use", self.said)
-        self.assertIn("without bubblewrap", (self.out / "lazy/feedback.txt").read_text())
+        self.assertIn("without a sandbox", (self.out / "lazy/feedback.txt").read_text())
 
     def test_including_the_solution_still_earns_nothing(self):
         self.expect("includes", "tree", Verdict.FORBIDDEN, "neither yours nor given")

@@ -197,6 +197,10 @@ class FaultsTest(GradingCase):
     def test_a_missing_file(self):
         self.expect("does-not-build", "tiled", Verdict.MISSING, "matmul_tiled.cu")
 
+    def test_the_engine_says_which_file_it_lacks(self):
+        why = self.marks_of("does-not-build").together.why
+        self.assertIn("swiglu.cu, which is unusable", why)
+
     def test_an_exit_before_main(self):
         self.expect("does-not-build", "swiglu", Verdict.ENDED_EARLY, "global variables")
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import csv
+import io
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from test_handins import FolderCase
@@ -169,13 +172,17 @@ class InstructorsFilesTest(FolderCase):
             with self.assertRaisesRegex(CourseError, words):
                 hidden.find(self.folder / top, MANIFEST)
 
-    def test_each_folder_of_marks_gets_a_fresh_seed_and_keeps_it(self):
-        folders = [self.write(f"{number}/.lock").parent for number in range(3)]
-        seeds = [records.class_seed(folder, None) for folder in folders]
-        self.assertGreater(len(set(seeds)), 1)
-        self.assertEqual([records.class_seed(folder, None) for folder in folders], seeds)
-        self.assertEqual(records.class_seed(folders[0], 0), 0)
-        self.assertEqual(records.class_seed(folders[0], None), 0)
+    def test_each_folder_of_marks_gets_a_fresh_seed(self):
+        self.assertGreater(len({records.choose(self.folder, {}).seed for _ in range(3)}), 1)
+
+    def test_a_folder_keeps_its_options_until_others_are_given(self):
+        first = records.choose(self.folder, {"chapters": "3-4", "points": Path("points.json")})
+        self.assertEqual(first.points, str(Path.cwd() / "points.json"))
+        records.keep(self.folder, first)
+        with contextlib.redirect_stderr(io.StringIO()) as said:
+            self.assertEqual(records.choose(self.folder, {"chapters": None}), first)
+            self.assertEqual(records.choose(self.folder, {"seed": 0}), replace(first, seed=0))
+        self.assertIn("--chapters 3-4", said.getvalue())
 
     def test_a_folder_of_other_files_or_of_a_newer_course_is_left_alone(self):
         self.write("thesis.tex")
@@ -183,4 +190,4 @@ class InstructorsFilesTest(FolderCase):
             records.require_ours(self.folder)
         self.write(records.RECORD, json.dumps({"format": 2, "seed": 1}).encode())
         with self.assertRaisesRegex(CourseError, "newer version"):
-            records.class_seed(self.folder, 5)
+            records.choose(self.folder, {})

@@ -103,6 +103,16 @@ class HandInTest(FolderCase):
         renamed = ("solutions copy/04-rmsnorm/tree.cu", b"right")
         self.expect(self.zip(theirs, renamed, (BF16, b"TODO\n")), {BF16: b"TODO\n"})
 
+    def test_a_renamed_file_is_pointed_out(self):
+        for name in ["tree (1).cu", "tree-2.cu", "tree copy.cu", "student_12_34_tree.cu"]:
+            self.expect(self.zip((name, MINE), (BF16, MINE)), {BF16: MINE}, "must be named tree.cu")
+        self.expect(self.zip(("tree (1).cu", b"old"), (TREE, MINE)), {TREE: MINE})
+
+    def test_a_whole_class_given_as_one_submission_is_pointed_out(self):
+        self.write(f"class/student-01/{TREE}")
+        self.write("class/student-02.zip")
+        self.expect(self.folder / "class", {TREE: MINE}, "name each student's work")
+
     def test_windows_text_is_made_plain(self):
         for encoding in ["utf-8", "utf-8-sig", "utf-16"]:
             saved = "é \\\r\nb\r\n".encode(encoding)
@@ -193,7 +203,8 @@ class NamesTest(FolderCase):
 
     def test_the_output_is_no_submission(self):
         out, work = self.write("out/a/marks.json").parents[1], self.write("a.zip")
-        self.assertEqual(names.name_all([out, work, work], out), {"a": work})
+        listing = self.write("submission_metadata.yml")
+        self.assertEqual(names.name_all([out, work, work, listing], out), {"a": work})
         with self.assertRaisesRegex(CourseError, "inside --out"):
             names.name_all([out / "a"], out)
         with self.assertRaisesRegex(CourseError, "no submission at"):

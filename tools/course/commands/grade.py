@@ -12,22 +12,26 @@ from pathlib import Path
 from .. import release
 from ..grading import hidden, names, points, records, run
 from ..grading.limits import MEBIBYTE, Limits
+from ..grading.records import Choices
 from ..grading.settings import Settings
 from ..manifest import Manifest
 from ..project import CourseError, Project, locked
 
-CORE_COURSE = "1-8"
+CORE_COURSE = Choices.chapters
+KEPT = (
+    "DIR keeps its chapters, seed, points, hidden tests and limits as the defaults of later runs."
+)
 
 
 def add_to(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
     summary = "mark submissions, and write feedback, a gradebook and a page of the class"
-    parser = commands.add_parser("grade", help=summary, description=summary)
+    parser = commands.add_parser("grade", help=summary, description=summary, epilog=KEPT)
     parser.set_defaults(execute=execute)
     add = parser.add_argument
     add("submissions", metavar="SUBMISSION", type=Path, nargs="+", help="a folder, zip or tar")
     add("--out", metavar="DIR", type=Path, required=True, help="new, or that of an earlier run")
-    add("--chapters", default=CORE_COURSE, help="such as 4 or 1-3,5 (default: %(default)s)")
-    add("--seed", metavar="N", type=seed, help="default: DIR's, or else a fresh one")
+    add("--chapters", help=f"such as 4 or 1-3,5 (default: {CORE_COURSE})")
+    add("--seed", metavar="N", type=seed, help="for the tests' inputs (default: a fresh one)")
     add("--jobs", metavar="N", type=positive, help="commands to run at once (default: one a core)")
     add("--points", metavar="FILE", type=Path, help='JSON, such as {"04-rmsnorm/tree": 3}')
     add("--hidden-tests", metavar="FOLDER", type=Path, help="more tests, as FOLDER/NN-name/*.cpp")
@@ -35,15 +39,13 @@ def add_to(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> Non
         "--time-limit",
         metavar="SECONDS",
         type=positive,
-        default=Limits.seconds,
-        help="for one compile, or one task's tests (default: %(default)s)",
+        help=f"for one compile, or one task's tests (default: {Choices.time_limit})",
     )
     add(
         "--memory-limit",
         metavar="MIB",
         type=positive,
-        default=Limits.memory_bytes // MEBIBYTE,
-        help="for the same (default: %(default)s)",
+        help=f"for the same (default: {Choices.memory_limit})",
     )
     add(
         "--sandbox",
@@ -80,29 +82,28 @@ def seed(text: str) -> int:
 def execute(project: Project, options: argparse.Namespace) -> int:
     manifest = Manifest(project)
     release.require(project, "./course grade", instead="Run it in the whole course")
-    chapters = manifest.select(options.chapters)
     submissions = names.name_all(options.submissions, options.out)
-    task_points = points.read(manifest, options.points)
-    hidden_tests = hidden.find(options.hidden_tests, manifest) if options.hidden_tests else {}
-    speed_on = choose_speed_device(project, options)
-
     records.require_ours(options.out)
+    choices = records.choose(options.out, vars(options))
+    hidden_folder = Path(choices.hidden_tests) if choices.hidden_tests else None
+    settings = Settings(
+        submissions=submissions,
+        out=options.out,
+        chapters=manifest.select(choices.chapters),
+        seed=choices.seed,
+        jobs=options.jobs or len(os.sched_getaffinity(0)),
+        points=points.read(manifest, Path(choices.points) if choices.points else None),
+        hidden_folder=hidden_folder,
+        hidden_tests=hidden.find(hidden_folder, manifest) if hidden_folder else {},
+        limits=Limits(choices.time_limit, choices.memory_limit * MEBIBYTE),
+        device=options.device,
+        speed_on=choose_speed_device(project, options),
+        sandbox=options.sandbox,
+    )
+
     options.out.mkdir(parents=True, exist_ok=True)
     with locked(options.out / ".lock", f"Waiting for another run to finish with {options.out}"):
-        settings = Settings(
-            submissions=submissions,
-            out=options.out,
-            chapters=chapters,
-            seed=records.class_seed(options.out, options.seed),
-            jobs=options.jobs or len(os.sched_getaffinity(0)),
-            points=task_points,
-            hidden_folder=options.hidden_tests,
-            hidden_tests=hidden_tests,
-            limits=Limits(options.time_limit, options.memory_limit * MEBIBYTE),
-            device=options.device,
-            speed_on=speed_on,
-            sandbox=options.sandbox,
-        )
+        records.keep(options.out, choices)
         run.grade(project, settings)
     return 0
 

@@ -32,6 +32,17 @@ class ChapterMarker:
             except BuildFault as fault:
                 self.outcomes[task] = fault.outcome
 
+    def blocked_by_stand_in(self, outcome: Outcome) -> Outcome | None:
+        """The TODO that a test reached may be in a starter that stands in for a student's file."""
+        file = Path(outcome.why.partition(":")[0])
+        if outcome.verdict is not Verdict.NOT_WRITTEN or file not in self.chapter.files:
+            return None
+        if file not in self.files:
+            return Outcome(Verdict.BLOCKED, f"It needs {file}, which was not handed in.")
+        if fault := self.assembly.faults.get(file):
+            return Outcome(Verdict.BLOCKED, f"It needs {file}, which is unusable.\n{fault.why}")
+        return None
+
     def _not_attempted(self, task: Task) -> Outcome | None:
         for file in task.files:
             if file not in self.files:
@@ -86,11 +97,7 @@ class ChapterMarker:
                 yield f"The task {task.name} may not use {name}, which it reaches in {file}."
 
     def _blame(self, task: Task, unwritten: Outcome) -> Outcome:
-        """The TODO that a test reached may be another task's, or in a stand-in for a file."""
-        file = Path(unwritten.why.partition(":")[0])
-        for other, fault in self.assembly.faults.items():
-            if other == file:
-                return Outcome(Verdict.BLOCKED, f"It needs {file}, which is unusable.\n{fault.why}")
-        if file in task.files:
+        if unwritten.why.startswith(tuple(f"{file}:" for file in task.files)):
             return unwritten
-        return Outcome(Verdict.BLOCKED, f"It needs another task's code.\n{unwritten.why}")
+        others = Outcome(Verdict.BLOCKED, f"It needs another task's code.\n{unwritten.why}")
+        return self.blocked_by_stand_in(unwritten) or others

@@ -11,7 +11,7 @@ from typing import Any
 from ..project import write_whole
 from .marks import FEEDBACK, FORMAT, RESULTS, Marks, TaskMark, total
 
-NO_SANDBOX = "This was marked without bubblewrap, so the code ran under limits but not shut in."
+NO_SANDBOX = "This was marked without a sandbox."
 
 
 def write(folder: Path, marks: Marks) -> None:

@@ -16,6 +16,7 @@ from .bar import Bar
 from .bubblewrap import View
 from .chapter import ChapterMarker
 from .exam import Exam
+from .feedback import printable
 from .handin import HandIn
 from .marks import Marks, Outcome, TaskMark
 from .sandbox import Sandbox, stopping, strongest
@@ -159,7 +160,7 @@ class Grader:
         )
 
 
-def headline(student: Marks) -> str:
+def headline(student: Marks, remark: str = "") -> str:
     score = f"{student.score:g}/{student.max_score:g}"
-    see = "  (see the notes in its feedback)" if student.notes else ""
-    return f"{score:>9}  {student.name}{see}"
+    notes = "".join(f"\n{'':13}{note}" for note in student.notes)
+    return printable(f"{score:>9}  {student.name}{remark}{notes}")

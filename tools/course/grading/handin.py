@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import itertools
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -16,8 +17,10 @@ MOST_FILE_BYTES = 1 << 20
 MOST_ENTRIES = 200_000
 MOST_COPIES = 20  # of one file
 MOST_NOTES = 20
+MOST_NAME_LENGTH = 255
 NOT_THE_WORK = {"__macosx", ".git", ".course", ".deps", "build-scratch"}
 ARCHIVE_ENDINGS = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
+COPY_MARK = re.compile(r"( ?\(\d+\)|[- ]\d+| copy)(?=\.\w+$)")  # as browsers and Canvas add
 
 
 class Layout(IntEnum):
@@ -40,6 +43,7 @@ class Copy:
 class HandIn:
     files: dict[Path, bytes] = field(default_factory=dict)  # by their paths from the root
     notes: list[str] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)  # its other files, in lower case
 
     def note(self, text: str) -> None:
         if len(self.notes) < MOST_NOTES and text not in self.notes:
@@ -51,7 +55,9 @@ def read(path: Path, starters: Mapping[Path, bytes]) -> HandIn:
     hand_in = HandIn()
     copies = find_copies(path, starters, hand_in)
     if not copies and (inner := lone_archive(path)):
+        hand_in = HandIn()
         copies = find_copies(inner, starters, hand_in)
+    note_what_was_passed_over(hand_in, [file for file in starters if file not in copies])
     if not copies:
         hand_in.note("None of the course's files was found. Hand in the chapters/ folder.")
         return hand_in
@@ -61,6 +67,19 @@ def read(path: Path, starters: Mapping[Path, bytes]) -> HandIn:
         if rivals := [copy for copy in found if copy.layout == layout]:
             hand_in.files[file] = choose(rivals, starters[file], hand_in)
     return hand_in
+
+
+def note_what_was_passed_over(hand_in: HandIn, missing: list[Path]) -> None:
+    if packed := [name for name in hand_in.passed_over if name.endswith(ARCHIVE_ENDINGS)]:
+        hand_in.note(
+            f"Archives inside it, such as {packed[0]}, were not opened. "
+            "If it holds a whole class, name each student's work as a submission."
+        )
+    for name in hand_in.passed_over:
+        plain = COPY_MARK.sub("", name)
+        for file in missing:
+            if plain == file.name or plain.endswith(f"_{file.name}"):
+                hand_in.note(f"{name} was not marked. It must be named {file.name}.")
 
 
 def lone_archive(path: Path) -> Path | None:
@@ -81,6 +100,13 @@ def find_copies(path: Path, wanted: Collection[Path], hand_in: HandIn) -> dict[P
         for entry in itertools.islice(listing, MOST_ENTRIES):
             parts = entry.name.replace("\\", "/").lower().split("/")
             parts = [part for part in parts if part not in ("", ".")] or [""]
+            is_ours = parts[-1] in by_name
+            if (
+                not is_ours
+                and not NOT_THE_WORK.intersection(parts)
+                and len(parts[-1]) <= MOST_NAME_LENGTH
+            ):
+                hand_in.passed_over.append(parts[-1])
             for file in by_name.get(parts[-1], []):
                 layout = layout_of(parts, file, is_unique=len(by_name[parts[-1]]) == 1)
                 if layout is None or len(copies.get(file, [])) >= MOST_COPIES:

@@ -12,6 +12,7 @@ from ..project import CourseError
 from .handin import ARCHIVE_ENDINGS
 
 MOST_NAME_BYTES = 200
+NOBODYS = ["submission_metadata.yml", "__MACOSX"]  # what Gradescope and macOS add to a download
 OUR_FILES = re.compile(r"(gradebook\.csv|class\.html|grading\.json)$", re.IGNORECASE)
 
 
@@ -19,13 +20,14 @@ def name_all(paths: Sequence[Path], out: Path) -> dict[str, Path]:
     unique = list(dict.fromkeys(Path(os.path.abspath(path)) for path in paths))  # noqa: PTH100
     # `./course grade * --out marks` finds marks/ among the submissions the second time.
     unique = [path for path in unique if path.resolve() != out.resolve()]
+    unique = [path for path in unique if path.name not in NOBODYS]
     for path in unique:
         if not (path.is_dir() or path.is_file()):
             raise CourseError(f"there is no submission at {path}")
         if path.resolve().is_relative_to(out.resolve()):
             raise CourseError(f"the submission {path} is inside --out, which is written over")
     if not unique:
-        raise CourseError(f"{out} cannot be both the submission and --out")
+        raise CourseError("no submission was named")
 
     choices = {path: possible_names(path) for path in unique}
     named: dict[str, Path] = {}

@@ -1,4 +1,4 @@
-"""What lets a run carry on where it stopped: the class's seed, and what each mark holds for."""
+"""What lets a run carry on where it stopped: the class's options, and what each mark holds for."""
 
 from __future__ import annotations
 
@@ -6,10 +6,13 @@ import hashlib
 import secrets
 import shutil
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
-from ..project import CourseError, Project, write_whole
+from ..project import CourseError, Project, say, write_whole
 from . import feedback, marks
+from .limits import MEBIBYTE, Limits
 from .marks import Marks
 
 RECORD = "grading.json"
@@ -25,14 +28,37 @@ def require_ours(out: Path) -> None:
         raise CourseError(f"{out} holds other files. Name a new folder, or one of earlier marks")
 
 
-def class_seed(out: Path, asked: int | None) -> int:
-    """A late submission, or the rest of an interrupted run, gets the same inputs as the others."""
+@dataclass(frozen=True)
+class Choices:
+    """The options that a folder of marks keeps, so that a late submission is marked alike."""
+
+    seed: int = field(default_factory=lambda: secrets.randbelow(SEEDS))
+    chapters: str = "1-8"
+    points: str | None = None  # this and the next are absolute paths
+    hidden_tests: str | None = None
+    time_limit: int = int(Limits.seconds)
+    memory_limit: int = Limits.memory_bytes // MEBIBYTE
+
+
+def choose(out: Path, given: Mapping[str, Any]) -> Choices:
+    """Each option as given now, or else as in the folder's last run, or else its default."""
     earlier = marks.read_versioned(out / RECORD) if (out / RECORD).exists() else {}
-    seed = earlier.get("seed", secrets.randbelow(SEEDS)) if asked is None else asked
-    if not isinstance(seed, int) or seed < 0:
-        raise marks.damaged(out / RECORD, ValueError(seed))
-    marks.write_versioned(out / RECORD, {"seed": seed})
-    return seed
+    chosen: dict[str, Any] = {}
+    for name, default in asdict(Choices()).items():
+        value = given.get(name)
+        if value is not None:
+            chosen[name] = str(value.absolute()) if isinstance(value, Path) else value
+        elif earlier.get(name) is not None:
+            if not isinstance(earlier[name], str if default is None else type(default)):
+                raise marks.damaged(out / RECORD, TypeError(name))
+            chosen[name] = earlier[name]
+            if name != "seed" and earlier[name] != default:
+                say(f"As before in {out}: --{name.replace('_', '-')} {earlier[name]}")
+    return Choices(**chosen)
+
+
+def keep(out: Path, choices: Choices) -> None:
+    marks.write_versioned(out / RECORD, asdict(choices))
 
 
 def digest(parts: Iterable[object]) -> str:

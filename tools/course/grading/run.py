@@ -32,7 +32,7 @@ def grade(project: Project, settings: Settings) -> None:
         if earlier := records.earlier_marks(settings.out / name, fingerprint):
             student = with_points(replace(earlier, name=name), settings)
             records.store_marks(settings.out / name, student)
-            print(f"{grader.headline(student)}  (marked earlier)", flush=True)
+            print(grader.headline(student, "  (marked earlier)"), flush=True)
         else:
             papers.append(Paper(name, hand_in, fingerprint))
     unmarked = grader.mark_all(project, settings, papers) if papers else []

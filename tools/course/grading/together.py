@@ -27,7 +27,6 @@ def check(exam: Exam, sandbox: Sandbox, markers: Sequence[ChapterMarker]) -> Out
     outcome = evidence.judge(found, exam.test_counts[exam.together, TOGETHER], sandbox)
 
     for marker in markers:
-        for file in marker.assembly.faults:
-            if outcome.verdict is Verdict.NOT_WRITTEN and outcome.why.startswith(f"{file}:"):
-                return Outcome(Verdict.BLOCKED, f"The engine needs {file}, which is unusable.")
+        if blocked := marker.blocked_by_stand_in(outcome):
+            return blocked
     return outcome

@@ -15,17 +15,20 @@ constexpr int kPadding = -1;
 //
 // Chapter 6 runs one whole sequence. For three tokens that is
 //   positions {0, 1, 2}, sequences {0, 0, 0}, sequence_starts {0, 3}, sample_rows {2}.
+//
+// For chapter 11's graphs, rows at kPadding that belong to no sequence may follow the last one.
+// Chapter 6's and 7's attention never gets such a batch.
 struct Batch {
   // On the device.
   Vector<const TokenId> ids;          // [rows]
   Vector<const int> positions;        // [rows]: each token's place in its own sequence
   Vector<const int> sequences;        // [rows]: which of the batch's sequences it belongs to
-  Vector<const int> sequence_starts;  // [sequences + 1]: each one's first row, and then `rows`
+  Vector<const int> sequence_starts;  // [sequences + 1]: each one's first row, and then their end
   Vector<const int> sample_rows;      // [samples]: the rows whose logits are wanted
 
   // On the host, for sizing grids.
   int decodes = 0;  // the first this many sequences have one row each
-  int longest = 0;  // the most rows that any sequence has
+  int longest = 0;  // no sequence has more rows
 
   cudaStream_t stream = nullptr;
 

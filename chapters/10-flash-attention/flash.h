@@ -35,8 +35,9 @@ inline void require_tensor_core_shapes(const PagedAttention& job) {
           "each row of the queries and the output must start on a 16-byte boundary");
 }
 
-// The rows from batch.decodes on, none of which is padding. A block brings each tile of keys and
-// values into shared memory once, for many queries.
+// The sequences from batch.decodes on, none of which is padding. Rows after the last sequence are
+// left alone. A block brings each tile of keys and values into shared memory once, for many
+// queries.
 void attend_flash(const PagedAttention& job);
 
 // The device memory that attend_split() needs, for batches of up to `max_decodes`.

@@ -1,8 +1,6 @@
 // Walks a block over one long row of floats, such as a row of logits.
 #pragma once
 
-#include <cstdint>
-
 #include "gpu/limits.h"
 #include "gpu/views.h"
 
@@ -22,8 +20,8 @@ template <typename Visit>
 __device__ void scan_row(Matrix<const float> matrix, int row, Visit visit) {
   constexpr int kSize = Pack<float>::kSize;
   const float* values = matrix.row(row);
-  const bool is_aligned = reinterpret_cast<std::uintptr_t>(values) % kPackBytes == 0;
-  const int packs = is_aligned ? matrix.cols / kSize : 0;
+  // The same for every row, so that the order of a sum does not depend on a row's place.
+  const int packs = is_packed(matrix) ? matrix.cols / kSize : 0;
 
   constexpr int kInFlight = kScanLoadsInFlight;
   const int threads = blockDim.x;

@@ -54,6 +54,18 @@ TEST_CASE("flash attention leaves the decode rows alone", "[flash][needs-sm80]")
   check_flash({{2, 1, 64}, {}}, random);
 }
 
+TEST_CASE("flash attention ends where the last sequence does", "[flash][needs-sm80]") {
+  need_tensor_cores();
+  Random random;
+  INFO("two rows of padding follow the one sequence: take its end from sequence_starts");
+  const AttentionCase attention({{2, 1, 64}, {{3, 14}, kPaddingPiece, kPaddingPiece}}, random);
+  PagedAttention job = attention.job();
+  job.batch.sequence_starts.size = 2;
+  job.batch.longest = job.batch.rows();
+  attend_flash(job);
+  attention.check(WeightType::bf16, 0, 1);
+}
+
 TEST_CASE("flash attention rescales from tile to tile", "[flash][needs-sm80]") {
   need_tensor_cores();
   Random random;

@@ -18,8 +18,8 @@ TEST_CASE("a model that does not fit is told what would", "[given]") {
   CHECK_THROWS_WITH(try_with(2e9, 1, 1),
                     ContainsSubstring("2.47 GB") && ContainsSubstring("fewer than 1.00 billion"));
   CHECK_THROWS_WITH(try_with(2.7e9, 8192, 256),
-                    ContainsSubstring("--max-num-batched-tokens 1277 --max-num-seqs 39"));
-  CHECK_NOTHROW(try_with(2.7e9, 1277, 39));
+                    ContainsSubstring("--max-num-batched-tokens 1556 --max-num-seqs 48"));
+  CHECK_NOTHROW(try_with(2.7e9, 1556, 48));
 }
 
 }  // namespace

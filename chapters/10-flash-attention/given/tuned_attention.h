@@ -16,6 +16,16 @@ inline DeviceBuffer make_split_workspace(HeadShape heads, int max_decodes,
   return workspace;
 }
 
+// Every row of a batch, each by the fastest kernel for it.
+inline void attend_tuned(const PagedAttention& job, void* split_workspace, Overlap overlap) {
+  attend_split(job, split_workspace, overlap);
+  if (has_hopper_attention()) {
+    attend_hopper(job, overlap);
+  } else {
+    attend_flash(job);
+  }
+}
+
 class TunedAttention : public PlainAttention {
  public:
   TunedAttention(const KvMemory& memory, BlockTables tables, void* split_workspace)
@@ -23,12 +33,7 @@ class TunedAttention : public PlainAttention {
 
  private:
   void attend_stored(const PagedAttention& job) override {
-    attend_split(job, split_workspace_, Overlap::no);
-    if (has_hopper_attention()) {
-      attend_hopper(job);
-    } else {
-      attend_flash(job);
-    }
+    attend_tuned(job, split_workspace_, Overlap::no);
   }
 
   void* split_workspace_;

@@ -51,7 +51,8 @@ void WideStep::run(const Batch& batch, const KvMemory& memory, BlockTables table
     const PagedLayer cache = memory.layer(index);
     const Matrix<bf16> queries = project_and_store(layer, batch, cache, tables);
     Matrix<bf16> attended = activations_.view(kAttended, rows, queries.cols);
-    attend({cache, tables, batch, queries, attended});
+    attend_tuned({cache, tables, batch, queries, attended}, split_workspace_.as<void>(),
+                 how_.overlap);
 
     // Once the last layer has stored its keys and values, only the rows that sample still matter.
     if (index == config_.layers - 1 && !batch.is_decode()) {
@@ -85,15 +86,6 @@ Matrix<bf16> WideStep::project_and_store(const LayerWeights& layer, const Batch&
   wide_rotate_and_store(
       {qkv, sums, batch.positions, batch.sequences, frequencies_.view(), cache, tables}, how_);
   return split_qkv(qkv, config_.heads).queries;
-}
-
-void WideStep::attend(const PagedAttention& job) {
-  attend_split(job, split_workspace_.as<void>(), how_.overlap);
-  if (has_hopper_attention()) {
-    attend_hopper(job, how_.overlap);
-  } else {
-    attend_flash(job);
-  }
 }
 
 // Shrinks the residual to the rows that sample, and returns the same rows of `attended`.

@@ -39,7 +39,6 @@ class WideStep {
   Matrix<bf16> normalise(Vector<const bf16> weight);
   Matrix<bf16> project_and_store(const LayerWeights& layer, const Batch& batch, PagedLayer cache,
                                  BlockTables tables);
-  void attend(const PagedAttention& job);
   Matrix<bf16> keep_sampled_rows(const Batch& batch, Matrix<bf16> attended);
   void add_product(Matrix<const bf16> x, Matrix<const bf16> w);
   void add_feed_forward(const LayerWeights& layer);

@@ -69,21 +69,21 @@ void require_room_for_model(const ModelConfig& config, SchedulerLimits limits,
       "of fewer than {:.2f} billion parameters",
       weights / 1e9, free / 1e9, free / sizeof(bf16) / 1e9);
 
-  // As much as the plain forward pass can need; the wide step needs less.
+  // An estimate, from the plain forward pass's buffers.
   const HeadShape heads = config.heads;
   const double widest = std::max(3.0 * config.ffn, 1.0 * heads.qkv_width() + heads.query_width());
   const double activations = sizeof(bf16) * (2.0 * config.hidden + widest) * limits.max_rows;
-  const double logits = sizeof(float) * 2.0 * config.vocab * limits.max_sequences;
+  const double logits = sizeof(float) * static_cast<double>(config.vocab) * limits.max_sequences;
   const double share = (free - weights) / (activations + logits);
   const auto half_of_share = [&](int count) {
     return std::max(1, static_cast<int>(count * share / 2));
   };
-  require(
-      share >= 1,
-      "a step may take {:.2f} GB, and the weights leave {:.2f} GB. Half of that would stay for the "
-      "KV cache with --max-num-batched-tokens {} --max-num-seqs {}",
-      (activations + logits) / 1e9, (free - weights) / 1e9, half_of_share(limits.max_rows),
-      half_of_share(limits.max_sequences));
+  require(share >= 1,
+          "a step takes about {:.2f} GB, and the weights leave {:.2f} GB. Half of that would stay "
+          "for the "
+          "KV cache with --max-num-batched-tokens {} --max-num-seqs {}",
+          (activations + logits) / 1e9, (free - weights) / 1e9, half_of_share(limits.max_rows),
+          half_of_share(limits.max_sequences));
 }
 
 SchedulerLimits with_pool(SchedulerLimits limits, const EngineOptions& options,

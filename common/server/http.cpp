@@ -190,6 +190,7 @@ struct HttpServer::Parts {
   httplib::Server server;
   int socket = -1;
   int port = -1;
+  bool stopped = false;
 };
 
 HttpServer::HttpServer(const std::string& host, int port) : parts_(std::make_unique<Parts>()) {
@@ -238,7 +239,11 @@ void HttpServer::run(const Handler& handler, int max_connections) {
 }
 
 void HttpServer::stop() {
-  parts_->server.stop();
+  // The library aborts if it is stopped again while it waits for its handlers.
+  if (!parts_->stopped && parts_->server.is_running()) {
+    parts_->stopped = true;
+    parts_->server.stop();
+  }
 }
 
 }  // namespace tinyinfer::server

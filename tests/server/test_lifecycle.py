@@ -5,6 +5,7 @@ from __future__ import annotations
 import signal
 import socket
 import struct
+import time
 import unittest
 
 from server_case import (
@@ -135,6 +136,32 @@ class EndTest(FakeEngineCase):
         self.pause.unlink()
         self.assertEqual(read_reply(whole).body["choices"][0]["text"], SHORT_ANSWER)
         self.assertEqual(read_reply(streamed).body[3:], ["[DONE]"])
+        self.assertEqual(self.server.process.wait(PATIENCE), 0)
+
+    def stop_listening(self) -> None:
+        def refuses() -> bool:
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", self.server.port)) != 0
+
+        self.signal_and_wait(signal.SIGTERM)
+        wait_until(refuses, "the port to close")
+        time.sleep(0.2)  # several turns of the loop that waits for the last connections
+
+    def test_sigterm_with_half_a_request_in_hand(self) -> None:
+        self.serve_fake(seats=1, queue=0)
+        with socket.create_connection(("127.0.0.1", self.server.port)) as connection:
+            connection.sendall(b"POST /v1/completions HTTP/1.1\r\n")
+            self.server.ask("/health")  # so the earlier connection has been accepted
+            self.stop_listening()
+        self.assertEqual(self.server.process.wait(PATIENCE), 0)
+
+    def test_sigterm_does_not_cut_a_large_reply_short(self) -> None:
+        self.serve_fake(seats=128, queue=0)
+        # About 10 MB, so the server is still writing it until we read.
+        unread = self.send({"prompt": [0]}, max_tokens=250, n=128, logprobs=20)
+        self.server.wait_for(generation_tokens_total=128 * 250)
+        self.stop_listening()
+        self.assertEqual(len(read_reply(unread).body["choices"]), 128)
         self.assertEqual(self.server.process.wait(PATIENCE), 0)
 
     def test_a_second_signal_ends_it_at_once(self) -> None:

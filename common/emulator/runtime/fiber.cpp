@@ -4,6 +4,7 @@
 
 // boost::context::fiber unwinds a fiber that is dropped, which a faulted thread cannot allow.
 #include <boost/context/detail/fcontext.hpp>
+#include <utility>
 
 #include "emulator/runtime/fault.h"
 
@@ -38,7 +39,8 @@ std::size_t next_stagger() {
 
 }  // namespace
 
-Fiber::Fiber(void (*entry)()) : entry_(entry), memory_(std::in_place, kGuardBytes + kStackBytes) {
+Fiber::Fiber(void (*entry)())
+    : entry_(entry), has_run_(false), memory_(std::in_place, kGuardBytes + kStackBytes) {
   if (mprotect(guard().start, kGuardBytes, PROT_NONE) != 0) {
     die("too many stacks; set TINYINFER_EMULATOR_THREADS lower, or vm.max_map_count higher");
   }
@@ -78,7 +80,13 @@ void Fiber::switch_to(Fiber& next) {
   sanitizer_state_ = __tsan_get_current_fiber();
   __tsan_switch_to_fiber(next.sanitizer_state_, 0);
 #endif
-  const transfer_t back = boost::context::detail::jump_fcontext(next.context_, &leaving);
+  // jump_fcontext() is called but never returns, after which the CPU mispredicts every return.
+  // Going through a function that does return makes a switch far cheaper, but a new fiber cannot.
+  const auto pass_on = [](transfer_t transfer) { return transfer; };
+  const transfer_t back =
+      std::exchange(next.has_run_, true)
+          ? boost::context::detail::ontop_fcontext(next.context_, &leaving, pass_on)
+          : boost::context::detail::jump_fcontext(next.context_, &leaving);
   arrive_from(*static_cast<Switch*>(back.data)->from, back.fctx);
 }
 

@@ -33,6 +33,7 @@ class Fiber {
   void* context_ = nullptr;
   Range stack_;
   void (*entry_)() = nullptr;
+  bool has_run_ = true;
   std::optional<Mapping> memory_;
   [[maybe_unused]] void* sanitizer_state_ = nullptr;
 };

@@ -39,18 +39,33 @@ __global__ void fill_kernel(Matrix<bf16> matrix) {
   }
 }
 
-// A GPU reads fastest with neighbouring threads on neighbouring bytes, and a CPU in one sweep.
-double bytes_per_second(bool emulated, cudaStream_t stream) {
-  const int blocks = emulated ? 4096 : 16384;
-  const int threads = emulated ? 1 : 256;
-  const DeviceBuffer memory(sizeof(uint4) * kLoadsPerBlock * blocks);
+double gpu_bytes_per_second(cudaStream_t stream) {
+  constexpr int kBlocks = 16384;
+  const DeviceBuffer memory(sizeof(uint4) * kLoadsPerBlock * kBlocks);
   check(cudaMemsetAsync(memory.as<void>(), 1, memory.bytes(), stream), "filling memory");
   const auto read = [&] {
-    read_kernel<<<blocks, threads, 0, stream>>>(memory.as<uint4>(), memory.as<unsigned>());
+    read_kernel<<<kBlocks, 256, 0, stream>>>(memory.as<uint4>(), memory.as<unsigned>());
     check_launch("read_kernel");
   };
   return static_cast<double>(memory.bytes()) /
          median_seconds(stream, read, {.calls_per_sample = 2});
+}
+
+// The emulator's fastest reader is no kernel, but its product of one row.
+double cpu_bytes_per_second(cudaStream_t stream) {
+  constexpr int kInputs = 2048;
+  constexpr int kOutputs = 65536;
+  constexpr int kSmallNumbers = 0x3c;  // pages of zeros could all be one page
+  const DeviceBuffer memory(sizeof(bf16) * kOutputs * kInputs);
+  const DeviceBuffer result(sizeof(bf16) * kOutputs);
+  check(cudaMemsetAsync(memory.as<void>(), kSmallNumbers, memory.bytes(), stream),
+        "filling memory");
+  const Matrix<const bf16> w{memory.as<bf16>(), kOutputs, kInputs};
+  const auto products = make_cublas_products(stream);
+  const auto read = [&] {
+    products->multiply(w.row_range(0, 1), w, {result.as<bf16>(), 1, kOutputs});
+  };
+  return static_cast<double>(memory.bytes()) / median_seconds(stream, read, {.samples = 21});
 }
 
 double operations_per_second(bool emulated, cudaStream_t stream) {
@@ -73,7 +88,8 @@ double operations_per_second(bool emulated, cudaStream_t stream) {
 Ceilings measure_ceilings() {
   const bool emulated = current_device().emulated;
   const Stream stream;
-  return {.bytes_per_second = bytes_per_second(emulated, stream.get()),
+  return {.bytes_per_second =
+              emulated ? cpu_bytes_per_second(stream.get()) : gpu_bytes_per_second(stream.get()),
           .operations_per_second = operations_per_second(emulated, stream.get())};
 }
 

@@ -70,6 +70,7 @@ class OrdinaryClassTest(GradingCase):
     @classmethod
     def interrupt_once_marked(cls, name):
         command = cls.command(*cls.submissions, *cls.options, "--jobs", "1")
+        command = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", *command]  # as a background job is
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as run:
             while run.poll() is None and not (cls.out / name / "marks.json").exists():
                 time.sleep(0.05)

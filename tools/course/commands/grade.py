@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -80,6 +81,8 @@ def seed(text: str) -> int:
 
 
 def execute(project: Project, options: argparse.Namespace) -> int:
+    # A script's background job starts with SIGINT ignored, and it is how a run is stopped cleanly.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     manifest = Manifest(project)
     release.require(project, "./course grade", instead="Run it in the whole course")
     submissions = names.name_all(options.submissions, options.out)

@@ -15,8 +15,7 @@ namespace {
 using Kind = Workload::Kind;
 
 EngineOptions load_model(const ModelFlags& model) {
-  const std::optional<ModelConfig> shape = named_shape(model.name);
-  if (shape && !std::filesystem::is_directory(model.name)) {
+  if (const std::optional<ModelConfig> shape = find_shape(model)) {
     return {.config = *shape};
   }
   const std::filesystem::path folder = find_model(model, ModelFiles::all);

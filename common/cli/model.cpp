@@ -20,6 +20,11 @@ std::filesystem::path find_by_name(const std::string& name, ModelFiles needed) {
 
 }  // namespace
 
+std::optional<ModelConfig> find_shape(const ModelFlags& flags) {
+  const std::optional<ModelConfig> shape = named_shape(flags.name);
+  return shape && !std::filesystem::is_directory(flags.name) ? shape : std::nullopt;
+}
+
 std::filesystem::path find_model(const ModelFlags& flags, ModelFiles needed) {
   try {
     return find_by_name(flags.name, needed);

@@ -29,6 +29,9 @@ struct EngineFlags {
   bool random_weights = false;
 };
 
+// The shape that --model names, if it names one. A folder of that name wins.
+std::optional<ModelConfig> find_shape(const ModelFlags& flags);
+
 // The folder of `pocket`, of a local checkpoint, or of a hub model, which is fetched if need be.
 std::filesystem::path find_model(const ModelFlags& flags, ModelFiles needed);
 

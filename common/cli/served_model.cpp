@@ -21,8 +21,7 @@ std::vector<std::string> made_up_words(int vocab) {
 
 // Fills in what the model's files say, and gives the folder of its weights if it has one.
 std::optional<std::filesystem::path> load(const ModelFlags& flags, server::ServedModel& model) {
-  const std::optional<ModelConfig> shape = named_shape(flags.name);
-  if (shape && !std::filesystem::is_directory(flags.name)) {
+  if (const std::optional<ModelConfig> shape = find_shape(flags)) {
     model.config = *shape;
     model.token_bytes = made_up_words(shape->vocab);
     return std::nullopt;

@@ -80,8 +80,7 @@ void require_room_for_model(const ModelConfig& config, SchedulerLimits limits,
   };
   require(share >= 1,
           "a step takes about {:.2f} GB, and the weights leave {:.2f} GB. Half of that would stay "
-          "for the "
-          "KV cache with --max-num-batched-tokens {} --max-num-seqs {}",
+          "for the KV cache with --max-num-batched-tokens {} --max-num-seqs {}",
           (activations + logits) / 1e9, (free - weights) / 1e9, half_of_share(limits.max_rows),
           half_of_share(limits.max_sequences));
 }

@@ -24,7 +24,7 @@ from course.manifest import Manifest, Task
 from course.patches import Patch, find_patches
 from course.profile import goals, workloads
 from course.project import CourseError, Project
-from course.scratch import Scratch, scratch_copy, timed
+from course.scratch import FOLDER, Scratch, scratch_copy, timed
 from course.solution_tests import build, fault_for_nvcc, fault_of_right, run_tests
 
 VERDICTS = {"wrong": "rejected", "right": "accepted", "slow": "accepted, and misses its goal"}
@@ -94,12 +94,16 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("only", nargs="*", help="chapters or patches, by any part of their path")
+    parser.add_argument(
+        "--second-copy", action="store_true", help=f"work in {FOLDER}-2/, beside another check"
+    )
+    args = parser.parse_args()
     project = Project()
     manifest = Manifest(project)
-    patches = find_patches(project, parser.parse_args().only)
+    patches = find_patches(project, args.only)
 
     faults = 0
-    with scratch_copy() as scratch:
+    with scratch_copy(f"{FOLDER}-2" if args.second_copy else FOLDER) as scratch:
         for chapter in manifest:
             if own := [patch for patch in patches if patch.task.chapter == chapter.name]:
                 with timed(chapter.name):

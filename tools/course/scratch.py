@@ -19,9 +19,9 @@ FOLDER = "build-scratch"
 
 
 class Scratch:
-    def __init__(self, source: Project) -> None:
+    def __init__(self, source: Project, folder: str) -> None:
         self.source = source
-        self.project = Project(source.root / FOLDER)
+        self.project = Project(source.root / folder)
         self.root = self.project.root
         self.env = dict(os.environ)
 
@@ -69,11 +69,11 @@ class Scratch:
 
 
 @contextmanager
-def scratch_copy() -> Iterator[Scratch]:
-    scratch = Scratch(Project())
+def scratch_copy(folder: str = FOLDER) -> Iterator[Scratch]:
+    scratch = Scratch(Project(), folder)
     release.require(scratch.source, "this check")
     scratch.root.mkdir(exist_ok=True)
-    with locked(scratch.root / ".lock", f"Waiting for another check to finish with {FOLDER}/"):
+    with locked(scratch.root / ".lock", f"Waiting for another check to finish with {folder}/"):
         scratch.restore()
         scratch.configure()
         try:

@@ -49,7 +49,7 @@ class StepLoop {
 struct LoopParts {
   const EngineOptions& options;
   ModelRunner& runner;
-  Scheduler& scheduler;  // it batches continuously, within runner.limits()
+  Scheduler& scheduler;  // it batches continuously, within runner.plan_limits()
   LiveRequests& requests;
 };
 

@@ -19,6 +19,17 @@ std::vector<RequestId> submit_choices(Client& client, int count, int max_tokens)
   return ids;
 }
 
+int prompt_rows_to_end(Client& client) {
+  int rows = 0;
+  while (client.engine().busy()) {
+    client.step();
+    for (const ChunkView& chunk : client.engine().last_batch()) {
+      rows += chunk.decode ? 0 : chunk.rows;
+    }
+  }
+  return rows;
+}
+
 TEST_CASE("choices run the full blocks of their prompt once", "[given]") {
   EngineOptions options = pocket_options();
   options.max_num_batched_tokens = GENERATE(12, 4 * kPrompt);
@@ -28,17 +39,19 @@ TEST_CASE("choices run the full blocks of their prompt once", "[given]") {
   const std::vector<RequestId> ids = submit_choices(client, 3, max_tokens);
   CHECK(client.engine().queue().waiting.size() == 3);
 
-  int prompt_rows = 0;
-  while (client.engine().busy()) {
-    client.step();
-    for (const ChunkView& chunk : client.engine().last_batch()) {
-      prompt_rows += chunk.decode ? 0 : chunk.rows;
-    }
-  }
   // The block of a prompt's last token is each choice's own.
-  CHECK(prompt_rows == kPrompt + 2 * kBlockTokens);
+  CHECK(prompt_rows_to_end(client) == kPrompt + 2 * kBlockTokens);
   CHECK(client.answer(ids[0]).cached_tokens == 0);
   CHECK(client.answer(ids[2]).cached_tokens == kBlockTokens);
+  client.require_right_answers();
+}
+
+TEST_CASE("choices share one prefill even if the first is cancelled", "[given]") {
+  EngineOptions options = pocket_options();
+  options.max_num_batched_tokens = 4 * kPrompt;
+  Client client(options);
+  client.cancel(submit_choices(client, 4, 1).front());
+  CHECK(prompt_rows_to_end(client) == kPrompt + 2 * kBlockTokens);
   client.require_right_answers();
 }
 

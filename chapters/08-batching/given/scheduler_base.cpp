@@ -44,7 +44,13 @@ void SchedulerBase::add(Job job) {
 
 void SchedulerBase::cancel(RequestId id) {
   std::erase_if(twins_, [id](const Twin& twin) { return twin.sequence.id == id; });
-  queue_twins_of(id);
+  // The others can still share one prefill, if one twin takes this job's place.
+  if (const auto heir = std::ranges::find(twins_, id, &Twin::first); heir != twins_.end()) {
+    for (Twin& other : std::ranges::subrange(heir + 1, twins_.end())) {
+      other.first = other.first == id ? heir->sequence.id : other.first;
+    }
+    queue_twins_of(id);
+  }
   for (std::deque<Sequence>* queue : {&running_, &waiting_}) {
     const auto sequence = std::ranges::find(*queue, id, &Sequence::id);
     if (sequence != queue->end()) {

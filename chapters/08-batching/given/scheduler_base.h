@@ -46,7 +46,7 @@ class SchedulerBase : public Scheduler {
 
  private:
   // A job with the same prompt as the job `first`. It joins waiting_ only once `first` has its
-  // first output token, or has been cancelled.
+  // first output token. If `first` is cancelled before that, its oldest twin takes its place.
   struct Twin {
     RequestId first;
     Sequence sequence;

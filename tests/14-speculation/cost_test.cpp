@@ -19,9 +19,13 @@ struct Outcome {
   double time = 1;
 };
 
+double seconds_for(int sequences) {
+  return 0.001 * (1 + sequences / 16.0);
+}
+
 // Returns the time for `tokens` tokens of each sequence, in ordinary steps.
 double simulate(DraftBudget& budget, int sequences, int tokens, Outcome drafted) {
-  const double step_seconds = 0.001 * (1 + sequences / 16.0);
+  const double step_seconds = seconds_for(sequences);
   double time = 0;
   while (tokens > 0) {
     const bool drafts = budget.allows(sequences);
@@ -37,32 +41,51 @@ double simulate(DraftBudget& budget, int sequences, int tokens, Outcome drafted)
   return time;
 }
 
+int steps_until_allowed(DraftBudget& budget, int sequences) {
+  int steps = 0;
+  for (; !budget.allows(sequences); ++steps) {
+    budget.note_ordinary(sequences, seconds_for(sequences));
+  }
+  return steps;
+}
+
+// It has no more to forgive, and no debt.
+DraftBudget warm_budget(int sequences) {
+  DraftBudget budget;
+  steps_until_allowed(budget, sequences);
+  budget.note_speculative(sequences, sequences, 2 * DraftBudget::kWarmUpSeconds);
+  steps_until_allowed(budget, sequences);
+  return budget;
+}
+
 TEST_CASE("once an engine is warm, drafts that never pay cost under 8% in any batch", "[given]") {
   for (const int sequences : {1, 4, 32}) {
     for (const Outcome drafted : {Outcome{1, 1.02}, {1, 1.3}, {1, 2.5}, {1, 6}, {2, 2.4}, {3, 9}}) {
       CAPTURE(sequences, drafted.tokens, drafted.time);
-      DraftBudget budget;
-      simulate(budget, sequences, 10, {1, 1});  // an engine's first attempts are forgiven, once
+      DraftBudget budget = warm_budget(sequences);
       CHECK(simulate(budget, sequences, 200, drafted) <= kMostSlowdown * 200);
     }
   }
 }
 
-TEST_CASE("only a new engine's first four attempts are forgiven", "[given]") {
-  constexpr Outcome kSlow{1, 30};
+TEST_CASE("a new engine's slow steps are forgiven, up to a limit in all", "[given]") {
+  constexpr int kSlowSteps = 30;
+  const double slow = DraftBudget::kWarmUpSeconds / kSlowSteps + 2 * seconds_for(1);
   DraftBudget budget;
-  const auto steps_until_allowed = [&] {
-    int steps = 0;
-    for (; !budget.allows(1); ++steps) {
-      budget.note_ordinary(1, 1);
-    }
-    return steps;
-  };
-  for (int attempt = 1; attempt <= 5; ++attempt) {
-    CHECK(steps_until_allowed() <= std::ceil(1 / DraftBudget::kShare));
-    budget.note_speculative(1, kSlow.tokens, kSlow.time);
+  for (int attempt = 0; attempt <= kSlowSteps; ++attempt) {
+    CHECK(steps_until_allowed(budget, 1) <= std::ceil(1 / DraftBudget::kShare));
+    budget.note_speculative(1, 1, slow);
   }
-  CHECK(steps_until_allowed() >= (kSlow.time - 2) / DraftBudget::kShare);
+  CHECK(steps_until_allowed(budget, 1) > 30 / DraftBudget::kShare);
+}
+
+TEST_CASE("a draft model that records a graph for each new prompt goes on drafting", "[given]") {
+  constexpr Outcome kGood{3, 1.5};
+  DraftBudget budget;
+  for (int request = 0; request < 32; ++request) {
+    CHECK(simulate(budget, 1, 150, kGood) < 80);
+    budget.note_speculative(1, kGood.tokens, 15 * seconds_for(1));
+  }
 }
 
 TEST_CASE("drafts that pay go on, and are tried again after a bad patch", "[given]") {
@@ -79,7 +102,7 @@ TEST_CASE("drafts that pay go on, and are tried again after a bad patch", "[give
 }
 
 TEST_CASE("one step that stalls neither ends speculation nor pays for it", "[given]") {
-  DraftBudget budget;
+  DraftBudget budget = warm_budget(1);
   simulate(budget, 1, 50, {1, 2});
   budget.note_ordinary(1, 3600);
   CHECK(simulate(budget, 1, 200, {1, 2}) <= kMostSlowdown * 200);

@@ -15,11 +15,6 @@ constexpr std::size_t kTimesKept = 5;
 constexpr double kMostSaved = 3;
 constexpr double kMostOwed = 32;
 
-// The first use of a kernel or a graph takes many times longer than any later one, and would put
-// the account deep in debt for a cost that never returns. So these first steps lose one step each
-// at most.
-constexpr int kWarmUpSteps = 4;
-
 }  // namespace
 
 void DraftBudget::note_ordinary(int sequences, double seconds) {
@@ -35,9 +30,9 @@ void DraftBudget::note_ordinary(int sequences, double seconds) {
 void DraftBudget::note_speculative(int sequences, int tokens, double seconds) {
   if (const std::optional<double> usual = ordinary_seconds(sequences)) {
     const double gain = *usual * tokens / sequences - seconds;
-    const bool warms_up = warm_up_steps_ < kWarmUpSteps;
-    warm_up_steps_ += warms_up ? 1 : 0;
-    pay_in(warms_up ? std::max(gain, -*usual) : gain, *usual);
+    const double forgiven = std::clamp(-gain - *usual, 0.0, left_to_forgive_);
+    left_to_forgive_ -= forgiven;
+    pay_in(gain + forgiven, *usual);
   }
 }
 

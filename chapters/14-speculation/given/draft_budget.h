@@ -3,8 +3,8 @@
 // It is an account of time. Each ordinary step pays in a small share of its own. Each step that is
 // due to speculation pays in what its tokens would have taken one by one, less what it did take.
 // The engine drafts only while the balance is above zero. So a run is slower than without
-// speculation by at most that share, and the loss of its last attempt. An engine's first few
-// attempts come on top of that, since they are charged one step each at most.
+// speculation by at most that share, and the loss of its last attempt. A new engine may lose
+// kWarmUpSeconds on top of that, once.
 #pragma once
 
 #include <deque>
@@ -16,6 +16,12 @@ namespace tinyinfer {
 class DraftBudget {
  public:
   static constexpr double kShare = 0.03;
+
+  // The first use of a kernel or a graph takes many times longer than any later one, and a draft
+  // model meets a new one for each new length of prompt. That would put the account deep in debt
+  // for a cost that never returns. So a step is charged one ordinary step at most, until this much
+  // has been forgiven in all.
+  static constexpr double kWarmUpSeconds = 1;
 
   // An ordinary step, of a loop that was running ahead, gave a token to each of `sequences`.
   void note_ordinary(int sequences, double seconds);
@@ -33,7 +39,7 @@ class DraftBudget {
 
   std::map<int, std::deque<double>> latest_times_;  // by the batch's size
   double balance_ = 0;
-  int warm_up_steps_ = 0;
+  double left_to_forgive_ = kWarmUpSeconds;
 };
 
 }  // namespace tinyinfer

@@ -1,12 +1,9 @@
 // The `tinyinfer` command line. It knows no chapter: main() hands it what they provide.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "api/serving_chapter.h"
@@ -14,13 +11,6 @@
 #include "core/engine.h"
 
 namespace tinyinfer {
-
-struct TensorSummary {
-  std::string name;
-  std::string dtype;
-  std::vector<std::int64_t> shape;
-  std::size_t bytes = 0;
-};
 
 struct Chapters {
   std::function<std::unique_ptr<Engine>(EngineOptions)> make_engine;

@@ -8,7 +8,6 @@
 
 #include "cli/console.h"
 #include "core/byte_count.h"
-#include "core/stored_output.h"
 #include "text/text_model.h"
 
 namespace tinyinfer::cli {
@@ -114,13 +113,7 @@ void inspect(const InspectOptions& options, const Chapters& chapters) {
   const std::filesystem::path folder = find_model(options.model, ModelFiles::all);
   const ModelConfig config = load_config(folder);
   std::vector<TensorSummary> tensors = chapters.list_tensors(folder);
-  const auto dtype_of = [&](const std::string& name) {
-    const auto tensor = std::ranges::find(tensors, name, &TensorSummary::name);
-    return tensor != tensors.end() ? std::optional(tensor->dtype) : std::nullopt;
-  };
-  const Storage storage = stores_quantized_output(config, dtype_of)
-                              ? storage_with_stored_output(config, options.quantization)
-                              : choose_storage(config, options.quantization);
+  const Storage storage = choose_storage(config, options.quantization, tensors);
   print_row("folder", folder.string());
   print_config(config);
   print_storage(config, storage);

@@ -13,7 +13,6 @@ core_lib = static_library(
   'quantization_config.cpp',
   'sampling_params.cpp',
   'speculative_config.cpp',
-  'stored_output.cpp',
   'unsupported_models.cpp',
   'utf8.cpp',
   cpp_args: backend == 'emulator' ? '-DTINYINFER_EMULATOR' : [],

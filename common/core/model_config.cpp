@@ -140,6 +140,9 @@ ModelConfig load_model_config(const std::filesystem::path& folder) {
   config.head_norms = config.model_type == "qwen3";
   config.eos_ids = file.list<TokenId>("eos_token_id");
   config.quantization = read_quantization_config(file);
+  if (!config.quantization && is_present(folder / kModelOptFile)) {
+    refuse_modelopt(read_fields(folder / kModelOptFile).child("quantization"));
+  }
 
   const auto generation = folder / "generation_config.json";
   if (is_present(generation)) {

@@ -61,8 +61,10 @@ struct ModelConfig {
 
   [[nodiscard]] std::int64_t parameters() const;
 
-  // Whether the family does anything between the QKV product and RoPE.
+  // Whether the family does anything between the QKV product and RoPE. These two functions must
+  // name the same flags.
   [[nodiscard]] bool adjusts_qkv() const { return qkv_bias || head_norms; }
+  void clear_qkv_adjustments() { qkv_bias = head_norms = false; }
 };
 
 // Reads config.json, and generation_config.json where there is one. Throws an Error that names the

@@ -92,6 +92,11 @@ void explain_missing(const fs::path& folder, const std::string& name) {
     for (const fs::path& file : files) {
       refuse_other_format(file);
     }
+    for (const fs::path& file : files) {
+      require(name != kWeightsFile || file.extension() != ".safetensors",
+              "{} has no {}; if {} holds all of the model's weights, give it that name",
+              folder.string(), name, file.filename().string());
+    }
   }
   fail("{} has no {}; check that this is the model's folder, and download that file into it",
        folder.string(), name);

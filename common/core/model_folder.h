@@ -10,6 +10,8 @@ namespace tinyinfer {
 
 constexpr const char* kWeightsFile = "model.safetensors";
 constexpr const char* kShardIndexFile = "model.safetensors.index.json";
+// Older releases of ModelOpt leave config.json as it was, and describe their scheme in this file.
+constexpr const char* kModelOptFile = "hf_quant_config.json";
 
 // The one file of weights, or all the shards. Throws an Error if any is missing.
 std::vector<std::filesystem::path> weight_files(const std::filesystem::path& folder);

@@ -2,8 +2,12 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
+
+#include "core/tensor_summary.h"
 
 namespace tinyinfer {
 
@@ -54,8 +58,8 @@ struct StoredQuantization {
 
   Layout layout = Layout::fp8;
   Scheme scheme;
-  int block_rows = 1;  // for FP8: this many rows share their scales
-  bool has_zeros = false;
+  int block_rows = 1;        // for FP8: this many rows share their scales
+  bool is_symmetric = true;  // every zero point is the middle code
   bool fp8_activations = false;
   std::string method;  // for messages: "compressed-tensors"
 };
@@ -77,6 +81,11 @@ struct Storage {
   Scheme output;
   bool fp8_activations = false;
 
+  // These two are about a quantized checkpoint, and only its tensors tell them. A few hold a
+  // quantized output matrix too. Some leave matrices of the layers in BF16, which adds bytes.
+  bool is_output_stored = false;
+  std::int64_t added_by_bf16 = 0;
+
   [[nodiscard]] bool is_quantized() const { return layers.is_quantized() || output.is_quantized(); }
 
   // What a decode step reads of the layers' matrices, and of the output matrix.
@@ -87,8 +96,10 @@ struct Storage {
   [[nodiscard]] std::size_t bytes(const ModelConfig& config) const;
 };
 
-// Throws an Error for options that contradict each other or the checkpoint.
-Storage choose_storage(const ModelConfig& config, const QuantizationOptions& options);
+// Throws an Error for options that contradict each other or the checkpoint. Without its `tensors`,
+// a quantized checkpoint is taken to have quantized all of its layers' matrices, and no other.
+Storage choose_storage(const ModelConfig& config, const QuantizationOptions& options,
+                       const std::vector<TensorSummary>& tensors = {});
 
 // Such as "INT4 in groups of 128, with an output matrix of INT8".
 std::string describe(const Storage& storage);

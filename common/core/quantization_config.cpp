@@ -12,7 +12,7 @@ namespace {
 using Layout = StoredQuantization::Layout;
 
 constexpr const char* kCure =
-    "use the BF16 checkpoint with --quantization, or one in FP8, W8A16, W4A16, AWQ or GPTQ";
+    "use the BF16 checkpoint with --quantization, or a scheme that docs/quantization.md lists";
 
 void expect(const ConfigFields& fields, bool holds, const std::string& what) {
   require(holds, "{}: {} is not supported; {}", fields.source(), what, kCure);
@@ -91,7 +91,9 @@ StoredQuantization with_zeros(const ConfigFields& fields, Layout layout) {
       expect(rule, is_left || is_same, "a mix of schemes");
     }
   }
-  return {.layout = layout, .scheme = {coding, checked_group(fields, group)}, .has_zeros = true};
+  return {.layout = layout,
+          .scheme = {coding, checked_group(fields, group)},
+          .is_symmetric = fields.get("sym", false)};
 }
 
 StoredQuantization read_awq(const ConfigFields& fields) {
@@ -150,8 +152,8 @@ StoredQuantization read_config_group(const ConfigFields& group) {
 
   StoredQuantization stored{.layout = is_float ? Layout::fp8 : Layout::compressed_tensors,
                             .scheme = {is_float ? Coding::fp8 : integer},
-                            .has_zeros = !weights.get("symmetric", true)};
-  expect(weights, !is_float || !stored.has_zeros, "FP8 that is not symmetric");
+                            .is_symmetric = weights.get("symmetric", true)};
+  expect(weights, !is_float || stored.is_symmetric, "FP8 that is not symmetric");
   stored.fp8_activations = read_activations(group, stored.scheme.coding);
   const std::string strategy =
       is_float ? one_of(weights, "strategy", {"tensor", "channel", "group", "block"})
@@ -183,7 +185,7 @@ std::optional<StoredQuantization> read_compressed_tensors(const ConfigFields& fi
   expect_none(fields, {"kv_cache_scheme", "transform_config"});
   one_of(fields.child("sparsity_config"), "format", {"dense"});
   const auto traits = [](const StoredQuantization& of) {
-    return std::tuple(of.scheme, of.block_rows, of.has_zeros, of.fp8_activations);
+    return std::tuple(of.scheme, of.block_rows, of.is_symmetric, of.fp8_activations);
   };
   std::optional<StoredQuantization> stored;  // a model that was only pruned has no groups
   const ConfigFields groups = fields.child("config_groups");
@@ -211,6 +213,10 @@ std::optional<StoredQuantization> read_method(const ConfigFields& fields,
 
 }  // namespace
 
+void refuse_modelopt(const ConfigFields& settings) {
+  expect(settings, !settings.has("quant_algo"), "modelopt");
+}
+
 std::optional<StoredQuantization> read_quantization_config(const ConfigFields& file) {
   expect(file, !file.has("quantization"), "MLX's quantization");
   // The second is where compressed-tensors once put it.
@@ -221,7 +227,7 @@ std::optional<StoredQuantization> read_quantization_config(const ConfigFields& f
   const ConfigFields fields = file.child(key);
   if (!fields.has("quant_method")) {
     expect(fields, !fields.has("load_in_4bit") && !fields.has("load_in_8bit"), "bitsandbytes");
-    expect(fields, !fields.has("quant_algo"), "modelopt");
+    refuse_modelopt(fields);
     expect(fields, false, "a scheme with no quant_method");
   }
   const std::string method =

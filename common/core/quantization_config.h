@@ -12,4 +12,7 @@ namespace tinyinfer {
 // that the engine would misread.
 std::optional<StoredQuantization> read_quantization_config(const ConfigFields& file);
 
+// Throws an Error if these are settings with which ModelOpt quantized the weights.
+void refuse_modelopt(const ConfigFields& settings);
+
 }  // namespace tinyinfer

@@ -142,6 +142,7 @@ class Fetcher {
 
     fetch_optional_files(commit);
     if (needed_ == ModelFiles::all && fetch(commit, first_file)) {
+      fetch(commit, kModelOptFile);
       load_model_config(cache_.snapshot(commit));  // refuses a model before its gigabytes arrive
     }
     const auto obtain = [&](const std::string& file) { return fetch(commit, file); };

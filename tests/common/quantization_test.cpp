@@ -77,7 +77,8 @@ TEST_CASE("options that contradict each other or the checkpoint are refused") {
   const ModelConfig stored = stored_as({Coding::int4, 128});
   CHECK_REFUSED(choose_storage(stored, {.layers = Coding::fp8}), "already INT4 in groups of 128");
   CHECK_REFUSED(choose_storage(stored, {.layers = Coding::bf16}), "already INT4");
-  CHECK_REFUSED(choose_storage(stored, {.group = 32}), "groups of 128");
+  CHECK_REFUSED(choose_storage(stored, {.group = 32}),
+                "groups of 128. Leave out --quantization-group-size");
 }
 
 }  // namespace

@@ -2,9 +2,9 @@
 #include <memory>
 #include <utility>
 
-#include "12-engine/given/measure_ceilings.h"
 #include "15-serving/answer_parser.h"
 #include "15-serving/given/json_object.h"
+#include "15-serving/given/measure_ceilings.h"
 #include "15-serving/given/whole_engine.h"
 #include "cli/cli.h"
 #include "support/eager_clock.h"

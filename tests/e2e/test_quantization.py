@@ -60,13 +60,14 @@ class FlagsTest(ProgramTest):
         for model, flags, weights in [
             (AWQ, f"{INT4} 32", f"{layers}, with an output matrix of BF16"),
             (AWQ, "--output-quantization fp8", f"{layers}, with an output matrix of FP8"),
-            (WITH_OUTPUT, "", layers),
-            (WITH_OUTPUT, "--output-quantization int4", layers),
+            (WITH_OUTPUT, "", f"{layers} and partly BF16"),
+            (WITH_OUTPUT, "--output-quantization int4", f"{layers} and partly BF16"),
         ]:
             with self.subTest(model.name, flags=flags):
                 self.assertEqual(self.weights_of(model, *flags.split()), weights)
 
     def test_flags_that_conflict(self) -> None:
+        fixed_group = "already INT4 in groups of 32. Leave out --quantization-group-size"
         for model, flags, words in [
             (POCKET, "--quantization awq", "--quantization"),
             (POCKET, "--output-quantization int2", "--output-quantization"),
@@ -75,12 +76,12 @@ class FlagsTest(ProgramTest):
             (POCKET, "--quantization fp8 --quantization-group-size 64", "these weights are FP8"),
             (AWQ, "--quantization fp8", "already INT4 in groups of 32. Leave out --quantization"),
             (AWQ, "--quantization none", "already INT4"),
-            (AWQ, f"{INT4} 64", "these weights are INT4 in groups of 32"),
+            (AWQ, f"{INT4} 64", fixed_group),
             (WITH_OUTPUT, "--output-quantization none", "Leave out --output-quantization"),
             (
                 WITH_OUTPUT,
                 "--output-quantization int4 --quantization-group-size 64",
-                "output matrix is already INT4 in groups of 32",
+                fixed_group,
             ),
         ]:
             with self.subTest(model.name, flags=flags):
@@ -118,8 +119,19 @@ class ToolsTest(ProgramTest):
         self.assertRegex(rows["model.layers.0.mlp.down_proj.qweight"], r"I32 +\[96, 8\] +3,072")
 
     def test_inspect_sees_an_output_matrix_that_is_stored_quantized(self) -> None:
-        self.assertEqual(self.inspect(WITH_OUTPUT)["weights as loaded"], "INT4 in groups of 32")
+        weights = self.inspect(WITH_OUTPUT)["weights as loaded"]
+        self.assertEqual(weights, "INT4 in groups of 32 and partly BF16")
         self.assertRegex(self.inspect(AWQ)["weights as loaded"], "output matrix of BF16$")
+
+    def test_inspect_counts_a_matrix_that_the_checkpoint_left_in_bf16(self) -> None:
+        tensors = read_safetensors(WITH_OUTPUT / WEIGHTS)
+        left = sum(len(each.data) for name, each in tensors.items() if name.endswith("proj.weight"))
+        codes = sum(len(each.data) for name, each in tensors.items() if name.endswith("_packed"))
+        self.assertGreater(left, 0)
+        rows = self.inspect(WITH_OUTPUT)
+        self.assertEqual(rows["weights as loaded"], "INT4 in groups of 32 and partly BF16")
+        # A group has 16 bytes of codes, and 4 for its scale and zero point.
+        self.assertEqual(rows["read for a token"], f"{left + codes // 16 * 20:,}")
 
     def test_inspect_gives_the_bytes_that_flags_would_come_to(self) -> None:
         tensors = read_safetensors(POCKET / WEIGHTS)
@@ -137,7 +149,7 @@ class ToolsTest(ProgramTest):
     def test_bench_names_the_weights(self) -> None:
         sizes = ("--prompt-tokens", "8", "--output-tokens", "2", "--repeats", "1")
         report = json.loads(self.succeed("bench", "--model", WITH_OUTPUT, *sizes, "--json").out)
-        self.assertEqual(report["weights"], "INT4 in groups of 32")
+        self.assertEqual(report["weights"], "INT4 in groups of 32 and partly BF16")
         self.assertIs(report["fp8_activations"], False)
         self.assertGreater(report["rows"][0]["limit_ms"], 0)
 

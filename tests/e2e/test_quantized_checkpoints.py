@@ -91,6 +91,21 @@ class LayoutTest(QuantizedTest):
             with self.subTest(settings):
                 self.assert_same_answer(self.copy(name, quantization_config=settings))
 
+    def test_symmetric_gptq_whose_config_names_the_other_version(self) -> None:
+        settings = read_json(QUANTIZED / "auto-round/config.json")["quantization_config"]
+        wrong = {**settings, "packing_format": "auto_round"}
+        self.assert_same_answer(self.copy("auto-round", quantization_config=wrong))
+
+        model = self.copy("auto-round")
+        zeros = {name: each for name, each in self.tensors(model.name).items() if "qzeros" in name}
+        self.assertEqual(set(zeros[DOWN + "qzeros"].data), {0x77})
+        middles = {name: old._replace(data=b"\x88" * len(old.data)) for name, old in zeros.items()}
+        edit_tensors(model, middles)
+        self.assert_same_answer(model)
+
+    def test_stored_zero_points_count_although_the_config_says_symmetric(self) -> None:
+        self.assert_same_answer(self.copy("gptq-4-asym", quantization_config={**GPTQ, "sym": True}))
+
     def test_the_older_name_of_the_config(self) -> None:
         model = self.copy("w4a16", quantization_config=None, compression_config=compressed())
         self.assert_same_answer(model)
@@ -216,6 +231,17 @@ class RefusalTest(QuantizedTest):
         model = self.copy("gptq-4-asym", quantization_config=None)
         self.assert_explained(model, "has no quantization_config", "quantize_config.json")
 
+    def test_modelopt_settings_that_are_only_in_a_file_of_their_own(self) -> None:
+        model = self.copy("fp8-static", quantization_config=None)
+        (model / WEIGHTS).unlink()
+        (model / "hf_quant_config.json").write_text('{"quantization": {"quant_algo": "FP8"}}')
+        self.assert_explained(model, "modelopt is not supported", "use the BF16 checkpoint")
+
+    def test_weights_under_the_name_that_autogptq_gives(self) -> None:
+        model = self.copy("gptq-4-asym")
+        (model / WEIGHTS).rename(model / "gptq_model-4bit-32g.safetensors")
+        self.assert_explained(model, f"no {WEIGHTS}", "if gptq_model-4bit-32g.safetensors holds")
+
     def test_a_config_that_outlived_its_quantized_weights(self) -> None:
         model = self.copy_pocket()
         edit_json(model / "config.json", quantization_config=AWQ)
@@ -286,6 +312,13 @@ class DamageTest(QuantizedTest):
                 model = self.copy(name)
                 edit_tensors(model, {DOWN + kind: tensor})
                 self.assert_explained(model, f"has a tensor {DOWN}{kind}", "from the same model")
+
+    def test_the_output_matrix_has_no_bias(self) -> None:
+        for model in (self.copy("awq"), self.copy("w4a16-asym-output"), self.copy_pocket()):
+            with self.subTest(model.name):
+                vocab = read_json(model / "config.json")["vocab_size"]
+                edit_tensors(model, {"lm_head.bias": Tensor([vocab], b"\x3c" * 2 * vocab)})
+                self.assert_explained(model, "has a tensor lm_head.bias", "from the same model")
 
     def test_the_config_of_any_other_layout(self) -> None:
         names = ("fp8-dynamic", "qwen-fp8", "w8a16", "w4a16", "awq", "gptq-4-asym")

@@ -29,4 +29,13 @@ void Checkpoint::add_file(const fs::path& path) {
   }
 }
 
+std::vector<TensorSummary> summarize_tensors(const std::filesystem::path& folder) {
+  const Checkpoint checkpoint(folder);
+  std::vector<TensorSummary> summaries;
+  for (const auto& [name, tensor] : checkpoint.tensors()) {
+    summaries.push_back({name, tensor.dtype, tensor.shape, tensor.data.size()});
+  }
+  return summaries;
+}
+
 }  // namespace tinyinfer

@@ -5,9 +5,11 @@
 #include <list>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "01-loading/safetensors.h"
 #include "core/mapped_file.h"
+#include "core/tensor_summary.h"
 
 namespace tinyinfer {
 
@@ -25,5 +27,8 @@ class Checkpoint {
   std::list<MappedFile> files_;
   std::map<std::string, StoredTensor> tensors_;
 };
+
+// The names, types and shapes of a folder's tensors. It reads only the files' headers.
+std::vector<TensorSummary> summarize_tensors(const std::filesystem::path& folder);
 
 }  // namespace tinyinfer

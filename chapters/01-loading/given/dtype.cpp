@@ -9,17 +9,6 @@
 #include "core/error.h"
 
 namespace tinyinfer {
-namespace {
-
-// A tensor's data may start at any address, so it cannot be read through a T*.
-template <typename T>
-T element(const StoredTensor& tensor, std::size_t index) {
-  T value;
-  std::memcpy(&value, tensor.data.data() + index * sizeof(T), sizeof(T));
-  return value;
-}
-
-}  // namespace
 
 std::optional<std::size_t> dtype_size(std::string_view dtype) {
   static const std::map<std::string_view, std::size_t> kSizes = {
@@ -44,10 +33,6 @@ float fp16_to_float(std::uint16_t bits) {
   return sign * static_cast<float>(units) * 0x1p-24F;
 }
 
-bool converts_to_bf16(std::string_view dtype) {
-  return dtype == "BF16" || dtype == "F16" || dtype == "F32";
-}
-
 void read_as_bf16(const StoredTensor& tensor, std::size_t first, std::span<std::uint16_t> out) {
   require(converts_to_bf16(tensor.dtype), "cannot convert {} to BF16", tensor.dtype);
   const std::size_t elements = tensor.data.size() / dtype_size(tensor.dtype).value();
@@ -56,11 +41,11 @@ void read_as_bf16(const StoredTensor& tensor, std::size_t first, std::span<std::
 
   if (tensor.dtype == "F32") {
     for (std::size_t i = 0; i < out.size(); ++i) {
-      out[i] = float_to_bf16(element<float>(tensor, first + i));
+      out[i] = float_to_bf16(stored_element<float>(tensor, first + i));
     }
   } else if (tensor.dtype == "F16") {
     for (std::size_t i = 0; i < out.size(); ++i) {
-      out[i] = float_to_bf16(fp16_to_float(element<std::uint16_t>(tensor, first + i)));
+      out[i] = float_to_bf16(fp16_to_float(stored_element<std::uint16_t>(tensor, first + i)));
     }
   } else if (!out.empty()) {
     std::memcpy(out.data(), tensor.data.data() + first * sizeof(out[0]), out.size_bytes());

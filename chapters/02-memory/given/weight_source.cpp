@@ -51,7 +51,7 @@ void refuse_packed(const WeightSource& source, const std::string& name) {
     if (source.peek(packed) != nullptr) {
       require(source.config().quantization.has_value(),
               "tensor {} is quantized, but config.json has no quantization_config; add one, with "
-              "a quant_method and what the folder's quantize_config.json or quant_config.json says",
+              "a quant_method and what the model's quantize_config.json or quant_config.json says",
               packed);
       fail(
           "tensor {} is quantized, which is not supported for an embedding or a norm; use the "
@@ -118,8 +118,10 @@ void WeightSource::require_all_used() const {
     return;
   }
   for (const auto& [name, tensor] : checkpoint_->tensors()) {
-    // Older checkpoints store RoPE's frequencies, which we compute.
-    const bool matters = name.starts_with("model.layers.") && !name.ends_with(".inv_freq");
+    // Older checkpoints store RoPE's frequencies, which we compute. A tied output matrix may be
+    // stored a second time.
+    const bool matters = (name.starts_with("model.layers.") && !name.ends_with(".inv_freq")) ||
+                         (name.starts_with("lm_head.") && name != kOutputTensor);
     require(!matters || used_.contains(name),
             "the checkpoint has a tensor {}, for which config.json leaves no place; {}", name,
             kMismatchCure);

@@ -33,9 +33,9 @@ class WeightSource {
   // Like peek(), but it marks the tensor as used, and throws an Error if there is none.
   const StoredTensor& take(const std::string& name);
 
-  // Throws an Error if a layer has a tensor that neither find() nor take() was asked for. Otherwise
-  // a layer or a bias that the config does not mention would be silently left out, and every answer
-  // would be wrong.
+  // Throws an Error if a layer or the output matrix has a tensor that neither find() nor take() was
+  // asked for. Otherwise a layer or a bias that the config does not mention would be silently left
+  // out, and every answer would be wrong.
   void require_all_used() const;
 
  private:

@@ -66,9 +66,8 @@ void FoldedWeights::fold_adjustments(int max_rows) {
   for (LayerWeights& layer : weights_.layers) {
     replace_qkv(layer,
                 std::make_unique<AdjustedQkv>(layer.qkv, adjustments_of(layer, config), sums));
-    layer.qkv_bias = layer.query_norm = layer.key_norm = {};
   }
-  config.qkv_bias = config.head_norms = false;
+  config.clear_qkv_adjustments();
 }
 
 void FoldedWeights::replace_qkv(LayerWeights& layer, std::unique_ptr<WeightFormat> format) {

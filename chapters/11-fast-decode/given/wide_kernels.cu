@@ -244,9 +244,8 @@ __global__ void __launch_bounds__(kRotateThreads) rotate_and_store_kernel(Rotate
 
 template <bool kHasPending>
 void launch_rotate_and_store(const RotateAndStoreJob& job, Launch how) {
-  const bool adjusts = job.adjustments.bias.size > 0 || job.adjustments.query_norm.size > 0;
-  const auto kernel = adjusts ? rotate_and_store_kernel<kHasPending, true>
-                              : rotate_and_store_kernel<kHasPending, false>;
+  const auto kernel = job.adjustments.any ? rotate_and_store_kernel<kHasPending, true>
+                                          : rotate_and_store_kernel<kHasPending, false>;
   const int runs = job.targets.cache.heads.qkv_width() / 2 / kRunOf<kHasPending>;
   const int threads = threads_for(runs, kRotateThreads);
   launch(kernel, dim3(job.targets.positions.size, ceil_div(runs, threads)), threads, how, job);

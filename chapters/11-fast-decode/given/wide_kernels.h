@@ -26,6 +26,7 @@ void wide_norm(Matrix<bf16> x, PartialSums pending, Norm norm, Matrix<bf16> out,
 
 // What a model family does to the QKV product before RoPE. For Llama all three are empty.
 struct QkvAdjustments {
+  bool any = false;
   Vector<const bf16> bias;        // [qkv_width]
   Vector<const bf16> query_norm;  // [head_dim]
   Vector<const bf16> key_norm;    // [head_dim]
@@ -33,7 +34,8 @@ struct QkvAdjustments {
 };
 
 inline QkvAdjustments adjustments_of(const LayerWeights& layer, const ModelConfig& config) {
-  return {layer.qkv_bias, layer.query_norm, layer.key_norm, config.norm_epsilon};
+  return {config.adjusts_qkv(), layer.qkv_bias, layer.query_norm, layer.key_norm,
+          config.norm_epsilon};
 }
 
 struct RotateAndStoreJob {

@@ -14,8 +14,7 @@ namespace {
 // The limits of a step, once it is known that one fits beside the weights.
 SchedulerLimits limits_with_room(SchedulerLimits plan_limits, const EngineOptions& options) {
   const SchedulerLimits limits = with_draft_rows(plan_limits, options);
-  require_room_for_model(options.config, limits, device_memory(),
-                         choose_storage(options.config, options.quantization));
+  require_room_for_model(options.config, limits, device_memory(), storage_for(options));
   return limits;
 }
 

@@ -5,17 +5,9 @@
 #include "12-engine/given/passes.h"
 #include "13-quantization/given/quantized_store.h"
 #include "13-quantization/given/stored_rows.h"
-#include "core/stored_output.h"
 
 namespace tinyinfer {
 namespace {
-
-DtypeOf dtypes_in(const WeightSource& source) {
-  return [&source](const std::string& name) {
-    const StoredTensor* tensor = source.peek(name);
-    return tensor != nullptr ? std::optional(tensor->dtype) : std::nullopt;
-  };
-}
 
 // The parts of a matrix as the checkpoint has them, or none if it left that matrix in BF16.
 std::vector<RowSource> stored_parts(const WeightEntry& entry, WeightSource& source) {
@@ -47,27 +39,23 @@ std::vector<RowSource> quantized_parts(const WeightEntry& entry, WeightSource& s
 }  // namespace
 
 Model load_any_model(const EngineOptions& options, cudaStream_t stream) {
-  Storage storage = choose_storage(options.config, options.quantization);
+  const Storage storage = storage_for(options);
   if (!storage.is_quantized()) {
     return load_bf16_model(options, stream);
   }
   WeightSource source(options.weights, options.config);
   const bool is_stored = options.weights && options.config.quantization;
-  const bool is_output_stored = stores_quantized_output(source.config(), dtypes_in(source));
-  if (is_output_stored) {
-    storage = storage_with_stored_output(options.config, options.quantization);
-  }
 
   // The embedding stays BF16, so a quantized output matrix cannot share its memory.
   Model model{.weights = {.config = source.config()}};
-  const bool is_copy = source.config().tied_embedding && !is_output_stored;
+  const bool is_copy = source.config().tied_embedding && !storage.is_output_stored;
   model.weights.config.tied_embedding = is_copy && !storage.output.is_quantized();
 
   std::vector<WeightEntry> plain;
   std::vector<QuantizedEntry> quantized;
   for (WeightEntry& entry : list_weights(model.weights)) {
     std::vector<RowSource> parts;
-    if (entry.matrix == &model.weights.output && !is_output_stored) {
+    if (entry.matrix == &model.weights.output && !storage.is_output_stored) {
       entry.parts.front().name = is_copy ? kEmbeddingTensor : kOutputTensor;
       parts = quantized_parts(entry, source, storage.output);
     } else if (entry.matrix != nullptr) {

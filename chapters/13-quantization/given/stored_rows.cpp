@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <functional>
+#include <ranges>
 
 #include "01-loading/given/dtype.h"
 #include "gpu/limits.h"
@@ -51,16 +52,8 @@ struct Stored {
   }
 };
 
-// A tensor's data may start at any address.
-template <typename T>
-T element(const StoredTensor& tensor, std::size_t index) {
-  T value;
-  std::memcpy(&value, tensor.data.data() + index * sizeof(T), sizeof(T));
-  return value;
-}
-
 std::uint32_t word_at(const StoredTensor& matrix, int row, int col) {
-  return element<std::uint32_t>(matrix, row * matrix.shape[1] + col);
+  return stored_element<std::uint32_t>(matrix, row * matrix.shape[1] + col);
 }
 
 // Field number `index` of a word of `bits`-bit fields, counted from the lowest bits.
@@ -104,7 +97,7 @@ void require_groups_in_order(const Stored& stored, const char* name) {
   }
   const StoredTensor& groups = stored.take(name, "I32", {stored.cols});
   for (int col = 0; col < stored.cols; ++col) {
-    require(element<int>(groups, col) == col / stored.format.scheme.group,
+    require(stored_element<int>(groups, col) == col / stored.format.scheme.group,
             "tensor {}{} puts the columns in another order, as desc_act and actorder do, which is "
             "not supported; use a checkpoint made without it",
             stored.prefix, name);
@@ -156,7 +149,8 @@ RowSource read_fp8(const Stored& stored) {
 void require_unpacked_shape(const Stored& stored) {
   const StoredTensor& sizes = stored.source.take(stored.prefix + "weight_shape");
   const auto size = [&](int index) {
-    return sizes.dtype == "I64" ? element<std::int64_t>(sizes, index) : element<int>(sizes, index);
+    return sizes.dtype == "I64" ? stored_element<std::int64_t>(sizes, index)
+                                : stored_element<int>(sizes, index);
   };
   require((sizes.dtype == "I64" || sizes.dtype == "I32") && sizes.shape == Shape{2} &&
               size(0) == stored.rows && size(1) == stored.cols,
@@ -169,7 +163,7 @@ std::function<int(int row, int group)> find_zero_points(const Stored& stored) {
   constexpr const char* kName = "weight_zero_point";
   const int bits = stored.bits();
   const int middle = 1 << (bits - 1);
-  if (!stored.format.has_zeros) {
+  if (stored.format.is_symmetric) {
     stored.take_if_zero(kName);
     return [=](int /*row*/, int /*group*/) { return middle; };
   }
@@ -177,7 +171,7 @@ std::function<int(int row, int group)> find_zero_points(const Stored& stored) {
   if (const StoredTensor* found = stored.peek(kName); found != nullptr && found->dtype == "I8") {
     const StoredTensor& zeros = stored.take(kName, "I8", {stored.rows, stored.groups()});
     return [=, &zeros](int row, int group) {
-      const int zero = middle + element<std::int8_t>(zeros, row * zeros.shape[1] + group);
+      const int zero = middle + stored_element<std::int8_t>(zeros, row * zeros.shape[1] + group);
       require(zero >= 0 && zero < 2 * middle, "tensor {}{} holds a zero point of {}; {}",
               stored.prefix, kName, zero - middle, kDamageCure);
       return zero;
@@ -230,6 +224,26 @@ RowSource read_awq(const Stored& stored) {
           }};
 }
 
+// What must be added to each word of GPTQ's zero points. The first version of the format subtracted
+// 1 from each, a whole word at a time. Some configs name the wrong version. With symmetric weights
+// the words themselves settle it, since every zero point is the middle code.
+std::uint32_t gptq_zero_offset(const Stored& stored, const StoredTensor& zeros) {
+  const std::uint32_t ones = stored.bits() == 4 ? 0x11111111U : 0x01010101U;
+  const std::uint32_t middles = ones << (stored.bits() - 1);
+  const auto all_are = [&](std::uint32_t word) {
+    const auto places = std::views::iota(std::size_t{0}, zeros.data.size() / sizeof(word));
+    return std::ranges::all_of(places, [&](std::size_t place) {
+      return stored_element<std::uint32_t>(zeros, place) == word;
+    });
+  };
+  for (const std::uint32_t offset : {0U, ones}) {
+    if (stored.format.is_symmetric && all_are(middles - offset)) {
+      return offset;
+    }
+  }
+  return stored.format.layout == Layout::gptq ? ones : 0;
+}
+
 // Every tensor is transposed. Codes are packed along the inputs, and zero points along the outputs.
 RowSource read_gptq(const Stored& stored) {
   const int bits = stored.bits();
@@ -240,9 +254,7 @@ RowSource read_gptq(const Stored& stored) {
       stored.take("qzeros", "I32", {stored.groups(), stored.words(stored.rows)});
   const Scales scales(stored, "scales", {stored.groups(), stored.rows});
   require_groups_in_order(stored, "g_idx");
-  // The first version of the format subtracted 1 from each zero point, a whole word at a time.
-  const std::uint32_t ones = bits == 4 ? 0x11111111U : 0x01010101U;
-  const std::uint32_t taken = stored.format.layout == Layout::gptq ? ones : 0;
+  const std::uint32_t taken = gptq_zero_offset(stored, zeros);
   return {
       stored.format.scheme, stored.rows, [=, &packed, &zeros](int row, auto codes, auto groups) {
         for (int col = 0; col < stored.cols; ++col) {

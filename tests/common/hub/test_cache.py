@@ -97,6 +97,11 @@ class LayoutTest(HubCase):
         self.assert_fails(ERROR, '"gemma2", which is not supported')
         self.assertEqual(self.hub.storage.requests, [])
 
+    def test_so_is_one_whose_scheme_is_in_a_file_of_its_own(self) -> None:
+        self.hub.push({**FILES, "hf_quant_config.json": b'{"quantization": {"quant_algo": "FP8"}}'})
+        self.assert_fails(ERROR, "modelopt is not supported")
+        self.assertEqual(self.hub.storage.requests, [])
+
     def test_shards(self) -> None:
         shards = {"a.safetensors": b"first", "b.safetensors": b"second"}
         files = {**SMALL_FILES, **shards, INDEX: index_of(*shards, *shards)}

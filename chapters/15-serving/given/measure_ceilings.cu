@@ -1,4 +1,4 @@
-#include "12-engine/given/measure_ceilings.h"
+#include "15-serving/given/measure_ceilings.h"
 
 #include <cstdint>
 

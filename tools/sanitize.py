@@ -40,6 +40,8 @@ def is_clean(tool: str, name: str, command: list[str]) -> bool:
     program, tags, *flags = command
     sanitizer = ["compute-sanitizer", f"--tool={tool}", f"--error-exitcode={FOUND_SOMETHING}"]
     sanitizer += ["--require-cuda-init=no"]  # some tasks never touch the device
+    if tool == "racecheck":  # or it keeps the accesses of all queued launches, 20 GB for an answer
+        sanitizer += ["--force-synchronization-limit=20"]
     tests = [program, f"{tags}~[fails-a-call]", *flags]
     done = subprocess.run([*sanitizer, *tests], capture_output=True, text=True, errors="replace")
     output = done.stdout + done.stderr

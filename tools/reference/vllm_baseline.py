@@ -28,6 +28,7 @@ ENGINE = {
     "enable_prefix_caching": False,
     "max_model_len": 8448,
     "max_num_seqs": 256,
+    "kv_cache_memory_bytes": 11_500_000_000,  # holds any row whole, so nothing is preempted
 }
 
 # vLLM quantizes to FP8 as it loads. For INT4, the config says that the checkpoint comes packed.

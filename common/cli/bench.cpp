@@ -111,8 +111,7 @@ void compile_schemas(std::vector<Workload>& workloads, const BenchOptions& optio
 
   const TextModel text = TextModel::load(find_model(options.model, ModelFiles::all));
   engine.config.eos_ids = text.config.eos_ids;
-  const auto constraint = grammar::make_compiler({text.config.vocab, text.tokenizer.token_bytes(),
-                                                  text.tokenizer.special_tokens()})
+  const auto constraint = grammar::make_compiler(grammar::vocabulary_of(text.engine_options()))
                               ->compile({.schema = std::string(kBenchSchema)});
   for (Workload& workload : workloads) {
     workload.constraint = workload.has_schema ? constraint : nullptr;

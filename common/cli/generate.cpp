@@ -71,8 +71,7 @@ std::shared_ptr<const Constraint> compile_schema(const std::string& file,
   const std::string schema = read_text_file(file);
   parse_json(schema, file);  // for a message with the file's name, and the line
   try {
-    return grammar::make_compiler({model.config.vocab, model.token_bytes, model.special_tokens})
-        ->compile({.schema = schema});
+    return grammar::make_compiler(grammar::vocabulary_of(model))->compile({.schema = schema});
   } catch (const grammar::SchemaError& error) {
     fail("{} is refused: {}", file, error.what());
   }

@@ -46,8 +46,8 @@ ServedEngine start_served_engine(const Chapters& chapters, const ModelFlags& mod
   model.config = defaults.config;
   model.token_bytes = defaults.token_bytes;
   model.special_tokens = defaults.special_tokens;
-  model.constraints = std::make_shared<api::Constraints>(
-      grammar::make_compiler({model.config.vocab, model.token_bytes, model.special_tokens}));
+  model.constraints =
+      std::make_shared<api::Constraints>(grammar::make_compiler(grammar::vocabulary_of(defaults)));
   std::unique_ptr<Engine> engine = start_engine(chapters, with_flags(defaults, engine_flags));
   model.max_model_len = engine->info().max_model_len;
   return {std::move(model), std::move(engine)};

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/constraint.h"
+#include "core/engine.h"
 #include "core/error.h"
 #include "grammar/answer_rules.h"
 
@@ -34,6 +35,10 @@ struct Vocabulary {
   std::vector<std::string> token_bytes;
   std::map<TokenId, std::string> special_tokens;
 };
+
+inline Vocabulary vocabulary_of(const EngineOptions& model) {
+  return {model.config.vocab, model.token_bytes, model.special_tokens};
+}
 
 // Any number of threads may use it at once, and its constraints may outlive it.
 class Compiler {

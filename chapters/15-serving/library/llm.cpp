@@ -21,8 +21,7 @@ Llm::Llm(const std::string& model, EngineOptions options) {
   const auto find = [](const std::string& name) { return resolve_model(name, ModelFiles::all); };
   parts_ = std::make_unique<Parts>(Parts{TextModel::load(find(model))});
   options = parts_->model.engine_options(std::move(options));
-  parts_->compiler =
-      grammar::make_compiler({options.config.vocab, options.token_bytes, options.special_tokens});
+  parts_->compiler = grammar::make_compiler(grammar::vocabulary_of(options));
   parts_->engine = make_whole_engine(with_draft_model(std::move(options), find));
 }
 

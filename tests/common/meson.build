@@ -46,5 +46,17 @@ test(
   env: {'PYTHONPATH': meson.project_source_root() / 'tools'},
   suite: 'common',
 )
+if api_dep.found()
+  test(
+    'api',
+    executable(
+      'api-test',
+      'constraints_test.cpp',
+      dependencies: [api_dep, test_main_dep],
+      override_options: test_options,
+    ),
+    suite: 'common',
+  )
+endif
 subdir('text')
 subdir('grammar')

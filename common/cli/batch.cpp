@@ -101,7 +101,10 @@ void batch(const BatchOptions& options, const Chapters& chapters) {
   const ModelConfig config = load_model_config(folder);
   const SamplingParams& advised = config.default_sampling;
   const LineDefaults asked = line_defaults(options, config);
-  const Storage storage = choose_storage(config, options.engine.quantization);
+  const Storage storage = chapters.storage_for(
+      {.config = config,
+       .weights = options.engine.random_weights ? std::nullopt : std::optional(folder),
+       .quantization = options.engine.quantization});
   Fingerprint made_from{.model = hash_of_model(folder, options.engine.random_weights, storage,
                                                options.model.chat_template)};
 

@@ -165,7 +165,7 @@ void bench(const BenchOptions& options, const Chapters& chapters) {
                      .engine = engine->info(),
                      .ceilings = ceilings};
   if (model.speculative) {
-    report.speculation = describe_speculation(model);
+    report.speculation = describe_speculation(chapters, model);
     report.synthetic = model.speculative->synthetic_acceptance_length.has_value();
   }
   if (!options.json) {

@@ -15,6 +15,7 @@ namespace tinyinfer {
 struct Chapters {
   std::function<std::unique_ptr<Engine>(EngineOptions)> make_engine;
   std::function<std::vector<TensorSummary>(const std::filesystem::path& folder)> list_tensors;
+  std::function<Storage(const EngineOptions&)> storage_for;  // what make_engine would choose
   std::function<Ceilings()> measure_ceilings;
   api::ServingChapter serving;
 };

@@ -56,12 +56,14 @@ EngineOptions with_flags(EngineOptions options, const EngineFlags& flags, Engine
   return with_draft_model(std::move(options), find, use);
 }
 
-std::string describe_speculation(const EngineOptions& options) {
+std::string describe_speculation(const Chapters& chapters, const EngineOptions& options) {
   const SpeculativeConfig& config = *options.speculative;
   const int drafts = config.num_speculative_tokens;
   std::string text = fmt::format("up to {} draft token{} a step", drafts, drafts == 1 ? "" : "s");
   if (const std::optional<DraftModel>& draft = options.draft_model) {
-    const Storage storage = choose_storage(draft->config, {.layers = config.quantization});
+    const Storage storage = chapters.storage_for({.config = draft->config,
+                                                  .weights = draft->weights,
+                                                  .quantization = {.layers = config.quantization}});
     text += fmt::format(" from {} ({}{})", config.model, draft->weights ? "" : "random weights, ",
                         describe(storage));
   } else if (!config.synthetic_acceptance_length) {
@@ -79,7 +81,8 @@ std::string describe_speculation(const EngineOptions& options) {
 
 std::unique_ptr<Engine> start_engine(const Chapters& chapters, EngineOptions options) {
   const bool random_weights = !options.weights;
-  const std::string speculation = options.speculative ? describe_speculation(options) : "";
+  const std::string speculation =
+      options.speculative ? describe_speculation(chapters, options) : "";
   std::unique_ptr<Engine> engine = chapters.make_engine(std::move(options));
   const EngineInfo& info = engine->info();
   note("Device: {}. Kernels: {}.", info.device, info.kernels);

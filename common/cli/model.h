@@ -47,7 +47,7 @@ EngineOptions with_flags(EngineOptions options, const EngineFlags& flags,
                          EngineUse use = EngineUse::answers);
 
 // What drafts, in words. `options` must have `speculative`.
-std::string describe_speculation(const EngineOptions& options);
+std::string describe_speculation(const Chapters& chapters, const EngineOptions& options);
 
 // Also tells the user which device and kernels run, and what speculates.
 std::unique_ptr<Engine> start_engine(const Chapters& chapters, EngineOptions options);

@@ -2,6 +2,7 @@
 #include <memory>
 #include <utility>
 
+#include "12-engine/given/model_loader.h"
 #include "15-serving/answer_parser.h"
 #include "15-serving/given/json_object.h"
 #include "15-serving/given/measure_ceilings.h"
@@ -24,6 +25,7 @@ int main(int argc, char** argv) {
   return tinyinfer::run_cli(
       argc, argv,
       {.make_engine = tinyinfer::make_eager_engine,
+       .storage_for = tinyinfer::storage_for,
        .measure_ceilings = tinyinfer::measure_ceilings,
        .serving = {tinyinfer::make_answer_parser, tinyinfer::make_json_object_constraint}});
 }

@@ -66,6 +66,12 @@ class FlagsTest(ProgramTest):
             with self.subTest(model.name, flags=flags):
                 self.assertEqual(self.weights_of(model, *flags.split()), weights)
 
+    def test_a_draft_model_is_described_by_its_tensors_too(self) -> None:
+        draft = {"method": "draft_model", "num_speculative_tokens": 1, "model": str(WITH_OUTPUT)}
+        flags = ("--speculative-config", json.dumps(draft))
+        result = self.succeed("generate", "--model", WITH_OUTPUT, *ASK, *flags)
+        self.assertIn(f"from {WITH_OUTPUT} (INT4 in groups of 32 and partly BF16).", result.err)
+
     def test_flags_that_conflict(self) -> None:
         fixed_group = "already INT4 in groups of 32. Leave out --quantization-group-size"
         for model, flags, words in [
@@ -165,6 +171,17 @@ class ResumeTest(BatchTest):
         resumed = self.finish("--quantization", "fp8", "--output-quantization", "fp8")
         self.assertEqual(resumed[0], first)
         self.assertEqual(self.texts(), ANSWERS[:2])
+
+    def test_a_flag_that_names_the_stored_output_matrix_changes_nothing(self) -> None:
+        model = self.copy_pocket()
+        for name in ("config.json", WEIGHTS):
+            shutil.copyfile(WITH_OUTPUT / name, model / name)
+        self.command[self.command.index("pocket")] = str(model)
+        self.write({"prompt": [5, 6]})
+        (first,) = self.finish("--max-tokens", "2")
+        self.write({"prompt": [5, 6]}, {"prompt": [7]})
+        resumed = self.finish("--max-tokens", "2", "--output-quantization", "int4")
+        self.assertEqual((len(resumed), resumed[0]), (2, first))
 
     def test_an_output_from_before_quantization_resumes_in_bf16_alone(self) -> None:
         self.write(CONVERSATIONS[0])

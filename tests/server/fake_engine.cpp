@@ -149,12 +149,17 @@ api::ServingChapter unwritten_chapter() {
           [](auto...) -> std::shared_ptr<const Constraint> { TODO("build a trie"); }};
 }
 
+Storage storage_by_config(const EngineOptions& options) {
+  return choose_storage(options.config, options.quantization);
+}
+
 }  // namespace
 }  // namespace tinyinfer
 
 int main(int argc, char** argv) {
   return tinyinfer::run_cli(argc, argv,
                             {.make_engine = tinyinfer::make_fake_engine,
+                             .storage_for = tinyinfer::storage_by_config,
                              .measure_ceilings = tinyinfer::ceilings_of_an_h100,
                              .serving = tinyinfer::unwritten_chapter()});
 }
